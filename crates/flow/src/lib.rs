@@ -1,0 +1,1 @@
+//! Dataflow analysis, dominators and loops over any graph.
