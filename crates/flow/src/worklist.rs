@@ -1,0 +1,51 @@
+//! Kildall's worklist solver, taking nodes in sweeps of reverse postorder.
+
+use cranelift_entity::EntityRef;
+
+use crate::{BitSet, DepthFirst, Direction, Graph, Problem, Solution};
+
+/// Solves `problem` on the part of `graph` that `order` reached.
+pub fn solve<G: Graph, P: Problem<G::Node>>(
+    problem: &P,
+    graph: &G,
+    order: &DepthFirst<G::Node>,
+) -> Solution<G::Node, P::Fact> {
+    let direction = problem.direction();
+    // Maps ranks to turns in a sweep, and back: a backward problem sweeps in postorder.
+    let turn = |rank: usize| match direction {
+        Direction::Forward => rank,
+        Direction::Backward => order.len() - 1 - rank,
+    };
+    let mut inputs = vec![problem.bottom(); graph.node_count()];
+    let mut outputs = inputs.clone();
+    for &node in order.reverse_postorder() {
+        let is_boundary = match direction {
+            Direction::Forward => node == graph.entry(),
+            Direction::Backward => graph.successors(node).next().is_none(),
+        };
+        if is_boundary {
+            inputs[node.index()] = problem.boundary();
+        }
+    }
+
+    let mut pending = BitSet::full(order.len());
+    let mut cursor = 0;
+    while let Some(current) = pending.first_from(cursor).or_else(|| pending.first_from(0)) {
+        pending.remove(current);
+        cursor = current + 1;
+        let node = order.reverse_postorder()[turn(current)];
+        let output = &mut outputs[node.index()];
+        output.clone_from(&inputs[node.index()]);
+        problem.transfer(node, output);
+        let pass_on = |next: G::Node| {
+            if order.is_reachable(next) && problem.join(&mut inputs[next.index()], output) {
+                pending.insert(turn(order.rank(next)));
+            }
+        };
+        match direction {
+            Direction::Forward => graph.successors(node).for_each(pass_on),
+            Direction::Backward => graph.predecessors(node).for_each(pass_on),
+        }
+    }
+    Solution::new(direction, inputs, outputs)
+}
