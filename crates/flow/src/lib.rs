@@ -5,7 +5,6 @@
 //! the least fixed point of any monotone [`Problem`] on it. Nothing here recurses.
 
 mod bit_set;
-mod components;
 mod dominators;
 mod frontiers;
 mod gen_kill;
@@ -18,7 +17,6 @@ mod sparse;
 mod worklist;
 
 pub use bit_set::BitSet;
-pub use components::strong_components;
 pub use dominators::Dominators;
 pub use frontiers::{Frontiers, IteratedFrontier};
 pub use gen_kill::{Confluence, GenKill};

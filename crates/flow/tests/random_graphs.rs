@@ -116,18 +116,6 @@ fn a_loop_holds_what_leads_back_to_its_header() {
 }
 
 #[test]
-fn components_are_strong_and_ordered() {
-    for case in cases() {
-        let components = strong_components(&case.graph, &case.order);
-        let place = |node| components.iter().position(|members| members.contains(&node)).unwrap();
-        for (a, b) in case.pairs().filter(|&(a, b)| case.connects(a, b, |_| true)) {
-            assert!(place(a) <= place(b));
-            assert_eq!(place(a) == place(b), case.connects(b, a, |_| true));
-        }
-    }
-}
-
-#[test]
 fn the_reversed_graph_reaches_every_node() {
     for case in cases() {
         let reversed = Adjacency::reversed(&case.graph, &case.order, |_, _| false);

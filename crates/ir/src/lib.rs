@@ -1,0 +1,27 @@
+//! Sinopia's intermediate representation: SSA with block parameters, in flat arenas.
+//!
+//! A [`Module`] holds symbols, and a [`Function`] for each one that has a body. Every instruction
+//! is a [`Value`], as are parameters and constants. [`Opcode`] is the one table of operations, and
+//! [`evaluate`] the one definition of what they compute. Make code with a [`Builder`].
+
+mod attributes;
+mod builder;
+mod entities;
+mod evaluate;
+mod function;
+mod module;
+mod opcode;
+mod position;
+mod signature;
+mod types;
+
+pub use attributes::{Access, Align, Attrs, Effects, Flags};
+pub use builder::{Builder, Target};
+pub use entities::{AliasTag, Block, Edge, File, Frame, Sig, Slot, Symbol, Value};
+pub use evaluate::{Operation, UndefinedBehaviour, evaluate};
+pub use function::{Call, Cursor, Expr, Function, Place, SlotData};
+pub use module::{AliasTagData, Data, Linkage, Module, Relocation, SymbolData, SymbolKind};
+pub use opcode::{Class, Opcode, Resize, Shape};
+pub use position::{FrameData, Position};
+pub use signature::{Param, Passing, Signature};
+pub use types::Type;

@@ -1,0 +1,210 @@
+//! A module: what becomes one object file.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+use target_lexicon::Triple;
+
+use crate::{AliasTag, Align, Attrs, File, Function, Sig, Signature, Symbol};
+
+/// Who can see a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Linkage {
+    /// This module alone, which must define it.
+    Internal,
+    /// The linker. If this module defines it, that definition is the one that runs.
+    External,
+}
+
+/// A name that stands for an address.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SymbolData {
+    /// Unique in the module.
+    pub name: String,
+    /// Who can see it.
+    pub linkage: Linkage,
+    /// What is at the address.
+    pub kind: SymbolKind,
+}
+
+/// What a symbol names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    /// A function, defined here if [`Module::bodies`] has its body.
+    Function {
+        /// Its signature. A call may state another, and must then mean the same to the ABI.
+        signature: Sig,
+        /// What is promised and wished of it.
+        attrs: Attrs,
+    },
+    /// A datum, with its contents if it is defined here.
+    Data(Option<Data>),
+    /// Nothing: it was unused and is gone. Only source positions still refer to it.
+    Removed,
+}
+
+/// The first contents of a datum.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Data {
+    /// The size in bytes.
+    pub size: u64,
+    /// The alignment.
+    pub align: Align,
+    /// Whether it may be written. Otherwise loads from it are folded.
+    pub writable: bool,
+    /// Its first bytes; the rest are zero.
+    pub bytes: Vec<u8>,
+    /// The addresses in it, in order of offset and without overlap.
+    pub relocations: Vec<Relocation>,
+}
+
+/// Eight bytes of a datum that hold an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Where they start.
+    pub offset: u64,
+    /// The symbol that the address is in.
+    pub symbol: Symbol,
+    /// How far into that symbol it is.
+    pub addend: i64,
+}
+
+/// A node in a forest of types. Accesses can overlap only if one tag is an ancestor of the other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AliasTagData {
+    /// Unique in the module.
+    pub name: String,
+    /// An earlier tag that covers this one.
+    pub parent: Option<AliasTag>,
+}
+
+/// Functions and data for one target.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// The target, whose C ABI the signatures are lowered for.
+    pub triple: Triple,
+    /// Every function and datum that is defined or mentioned.
+    pub symbols: PrimaryMap<Symbol, SymbolData>,
+    /// The body of each defined function.
+    pub bodies: SecondaryMap<Symbol, Option<Box<Function>>>,
+    /// The paths of the source files.
+    pub files: PrimaryMap<File, String>,
+    /// The types that accesses are tagged with.
+    pub alias_tags: PrimaryMap<AliasTag, AliasTagData>,
+    signatures: PrimaryMap<Sig, Signature>,
+    known_signatures: FxHashMap<Signature, Sig>,
+}
+
+impl Module {
+    /// A module with nothing in it.
+    pub fn new(triple: Triple) -> Self {
+        Self {
+            triple,
+            symbols: PrimaryMap::new(),
+            bodies: SecondaryMap::new(),
+            files: PrimaryMap::new(),
+            alias_tags: PrimaryMap::new(),
+            signatures: PrimaryMap::new(),
+            known_signatures: FxHashMap::default(),
+        }
+    }
+
+    /// The index of `signature`, which is added if it is new.
+    pub fn intern_signature(&mut self, signature: Signature) -> Sig {
+        *self
+            .known_signatures
+            .entry(signature)
+            .or_insert_with_key(|new| self.signatures.push(new.clone()))
+    }
+
+    /// The signature with this index.
+    pub fn signature(&self, sig: Sig) -> &Signature {
+        &self.signatures[sig]
+    }
+
+    /// Adds a function, as yet without a body.
+    pub fn declare_function(
+        &mut self,
+        name: impl Into<String>,
+        linkage: Linkage,
+        signature: Signature,
+        attrs: Attrs,
+    ) -> Symbol {
+        let kind = SymbolKind::Function { signature: self.intern_signature(signature), attrs };
+        self.symbols.push(SymbolData { name: name.into(), linkage, kind })
+    }
+
+    /// Adds a datum; without contents, it is defined elsewhere.
+    pub fn declare_data(
+        &mut self,
+        name: impl Into<String>,
+        linkage: Linkage,
+        data: Option<Data>,
+    ) -> Symbol {
+        self.symbols.push(SymbolData { name: name.into(), linkage, kind: SymbolKind::Data(data) })
+    }
+
+    /// A body for the function `symbol`: an empty entry block that has its parameters.
+    ///
+    /// # Panics
+    /// If `symbol` is not a function.
+    pub fn start_body(&self, symbol: Symbol) -> Function {
+        let sig = self.signature_of(symbol).expect("only a function has a body");
+        Function::new(symbol, sig, self.signature(sig).params.iter().map(|param| param.ty))
+    }
+
+    /// Makes `body` the definition of its symbol.
+    pub fn define(&mut self, body: Function) {
+        let symbol = body.symbol;
+        self.bodies[symbol] = Some(Box::new(body));
+    }
+
+    /// The defined functions, in order of symbol.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.bodies.values().filter_map(Option::as_deref)
+    }
+
+    /// The symbols that have not been removed.
+    pub fn live_symbols(&self) -> impl Iterator<Item = (Symbol, &SymbolData)> {
+        self.symbols.iter().filter(|(_, data)| !matches!(data.kind, SymbolKind::Removed))
+    }
+
+    /// The symbol called `name`, found by a linear search.
+    pub fn find_symbol(&self, name: &str) -> Option<Symbol> {
+        self.live_symbols().find(|(_, data)| data.name == name).map(|(symbol, _)| symbol)
+    }
+
+    /// The signature of `symbol`, if it is a function.
+    pub fn signature_of(&self, symbol: Symbol) -> Option<Sig> {
+        match self.symbols[symbol].kind {
+            SymbolKind::Function { signature, .. } => Some(signature),
+            _ => None,
+        }
+    }
+
+    /// The attributes of `symbol`; none unless it is a function.
+    pub fn attrs_of(&self, symbol: Symbol) -> Attrs {
+        match self.symbols[symbol].kind {
+            SymbolKind::Function { attrs, .. } => attrs,
+            _ => Attrs::empty(),
+        }
+    }
+
+    /// The contents of `symbol`, if it is a datum that is defined here.
+    pub fn data_of(&self, symbol: Symbol) -> Option<&Data> {
+        match &self.symbols[symbol].kind {
+            SymbolKind::Data(data) => data.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether this module defines `symbol`.
+    pub fn defines(&self, symbol: Symbol) -> bool {
+        self.bodies[symbol].is_some() || self.data_of(symbol).is_some()
+    }
+
+    /// Drops a symbol that nothing refers to.
+    pub fn remove_symbol(&mut self, symbol: Symbol) {
+        self.symbols[symbol].kind = SymbolKind::Removed;
+        self.bodies[symbol] = None;
+    }
+}
