@@ -1,0 +1,79 @@
+//! Where values are used. The IR keeps no use lists, so these are made on demand.
+
+use sinopia_flow::Groups;
+use sinopia_ir::{Block, Edge, Function, Value};
+
+use crate::Table;
+
+/// One place where a value is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    /// An operand of an instruction.
+    Operand(Value, u32),
+    /// An argument of an edge.
+    Argument(Edge, u32),
+}
+
+impl Use {
+    /// Calls `visit` with each use that `inst` makes, its edges' included, and the value used.
+    #[inline]
+    pub fn for_each(func: &Function, inst: Value, mut visit: impl FnMut(Self, Value)) {
+        for (index, &value) in func.args(inst).iter().enumerate() {
+            visit(Self::Operand(inst, index as u32), value);
+        }
+        if func.opcode(inst).is_terminator() {
+            for &edge in func.succs(func.block_of(inst)) {
+                for (index, &value) in func.edge_args(edge).iter().enumerate() {
+                    visit(Self::Argument(edge, index as u32), value);
+                }
+            }
+        }
+    }
+
+    /// The block in which the value must be available. An argument is used at the edge's source.
+    #[inline]
+    pub fn block(self, func: &Function) -> Block {
+        match self {
+            Self::Operand(inst, _) => func.block_of(inst),
+            Self::Argument(edge, _) => func.source(edge),
+        }
+    }
+
+    /// Makes this a use of `value`.
+    pub fn set(self, func: &mut Function, value: Value) {
+        match self {
+            Self::Operand(inst, index) => func.args_mut(inst)[index as usize] = value,
+            Self::Argument(edge, index) => func.edge_args_mut(edge)[index as usize] = value,
+        }
+    }
+}
+
+/// How many uses each value has.
+pub fn use_counts(func: &Function) -> Table<Value, u32> {
+    let mut counts = Table::new(func.value_count(), 0);
+    for block in func.blocks() {
+        for inst in func.insts(block) {
+            func.for_each_use(inst, |used| counts[used] += 1);
+        }
+    }
+    counts
+}
+
+/// The uses in `blocks` of each value that `wanted` accepts, in order.
+pub fn users(
+    func: &Function,
+    blocks: &[Block],
+    wanted: impl Fn(Value) -> bool,
+) -> Groups<Value, Use> {
+    let mut pairs = Vec::with_capacity(func.inst_count());
+    for &block in blocks {
+        for inst in func.insts(block) {
+            Use::for_each(func, inst, |place, used| {
+                if wanted(used) {
+                    pairs.push((used, place));
+                }
+            });
+        }
+    }
+    Groups::new(func.value_count(), pairs.iter().copied())
+}
