@@ -50,9 +50,9 @@ pub fn evaluate(
     }
     let (Some(a), Some(b)) = (operands[0], operands[operands.len() - 1]) else { return Ok(None) };
     let result = match opcode.shape() {
-        Shape::Compare(Class::Float) => {
-            Some(compare_floats(opcode, to_f64(operand_ty, a), to_f64(operand_ty, b)).into())
-        }
+        Shape::Compare(Class::Float) => Some(
+            compare_floats(opcode, operand_ty.float_value(a), operand_ty.float_value(b)).into(),
+        ),
         Shape::Compare(_) => Some(compare_ints(opcode, operand_ty, a, b).into()),
         Shape::Cast(..) => cast(operation, a),
         Shape::Unary(Class::Float) | Shape::Binary(Class::Float) => {
@@ -168,7 +168,7 @@ fn compare_floats(opcode: Opcode, a: f64, b: f64) -> bool {
 /// Works in `f64`, which has more than twice the precision of `f32`, so that rounding twice does
 /// no harm to any of these operations.
 fn float_arithmetic(opcode: Opcode, ty: Type, a: u128, b: u128) -> u128 {
-    let (x, y) = (to_f64(ty, a), to_f64(ty, b));
+    let (x, y) = (ty.float_value(a), ty.float_value(b));
     let result = match opcode {
         Opcode::Fneg => return a ^ ty.sign_bit(),
         Opcode::Fabs => return a & !ty.sign_bit(),
@@ -179,7 +179,7 @@ fn float_arithmetic(opcode: Opcode, ty: Type, a: u128, b: u128) -> u128 {
         Opcode::Sqrt => x.sqrt(),
         _ => unreachable!("{opcode:?} is not float arithmetic"),
     };
-    from_f64(ty, result)
+    ty.float_bits(result)
 }
 
 fn cast(Operation { opcode, flags, ty, operand_ty }: Operation, a: u128) -> Option<u128> {
@@ -192,30 +192,22 @@ fn cast(Operation { opcode, flags, ty, operand_ty }: Operation, a: u128) -> Opti
         Zext if flags.contains(Flags::NNEG) && signed < 0 => None,
         Trunc | Zext | Ptrtoint | Inttoptr | Bitcast => Some(a),
         Sext => Some(signed as u128),
-        Fptrunc | Fpext => Some(from_f64(ty, to_f64(operand_ty, a))),
+        Fptrunc | Fpext => Some(ty.float_bits(operand_ty.float_value(a))),
         Fptosi => {
-            let (whole, limit) = (to_f64(operand_ty, a).trunc(), power(ty.bits() - 1));
+            let (whole, limit) = (operand_ty.float_value(a).trunc(), power(ty.bits() - 1));
             (-limit..limit).contains(&whole).then_some(whole as i128 as u128)
         }
         Fptoui => {
-            let whole = to_f64(operand_ty, a).trunc();
+            let whole = operand_ty.float_value(a).trunc();
             (0.0..power(ty.bits())).contains(&whole).then_some(whole as u128)
         }
         // Going through `f64` would round twice.
         Sitofp if ty == Type::F32 => Some((signed as f32).to_bits().into()),
         Uitofp if ty == Type::F32 => Some((a as f32).to_bits().into()),
-        Sitofp => Some(from_f64(ty, signed as f64)),
-        Uitofp => Some(from_f64(ty, a as f64)),
+        Sitofp => Some(ty.float_bits(signed as f64)),
+        Uitofp => Some(ty.float_bits(a as f64)),
         _ => unreachable!("{opcode:?} is not a cast"),
     }
-}
-
-fn to_f64(ty: Type, bits: u128) -> f64 {
-    if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
-}
-
-pub(crate) fn from_f64(ty: Type, number: f64) -> u128 {
-    if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits().into() }
 }
 
 #[cfg(test)]

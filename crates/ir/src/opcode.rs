@@ -21,6 +21,7 @@ pub enum Class {
 
 impl Class {
     /// Whether `ty` is of this family.
+    #[inline]
     pub fn admits(self, ty: Type) -> bool {
         match self {
             Self::Int => ty.is_int(),
@@ -44,6 +45,19 @@ pub enum Resize {
     Wider,
     /// Unrelated.
     Free,
+}
+
+impl Resize {
+    /// Whether a cast between these types resizes in this way.
+    #[inline]
+    pub fn admits(self, from: Type, to: Type) -> bool {
+        match self {
+            Self::Narrower => to.bits() < from.bits(),
+            Self::Same => to.bits() == from.bits(),
+            Self::Wider => to.bits() > from.bits(),
+            Self::Free => true,
+        }
+    }
 }
 
 /// The operands of an operation and their types, with `T` for the type of its result.

@@ -103,6 +103,20 @@ impl Type {
         let spare = 128 - self.bits();
         (bits << spare) as i128 >> spare
     }
+
+    /// The number that the bits of a value of this float type stand for.
+    pub fn float_value(self, bits: u128) -> f64 {
+        if self == Self::F32 {
+            f32::from_bits(bits as u32).into()
+        } else {
+            f64::from_bits(bits as u64)
+        }
+    }
+
+    /// The bits of the value of this float type that is nearest to `number`.
+    pub fn float_bits(self, number: f64) -> u128 {
+        if self == Self::F32 { (number as f32).to_bits().into() } else { number.to_bits().into() }
+    }
 }
 
 impl fmt::Display for Type {

@@ -128,7 +128,7 @@ impl Function {
 
     /// The float constant nearest to `number`.
     pub fn float(&mut self, ty: Type, number: f64) -> Value {
-        self.constant(ty, crate::evaluate::from_f64(ty, number))
+        self.constant(ty, ty.float_bits(number))
     }
 
     /// The constant `true` or `false`.

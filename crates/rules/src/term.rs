@@ -1,0 +1,127 @@
+//! Rules and their terms.
+
+use sinopia_ir::{Flags, Opcode};
+
+use crate::Constraint;
+
+/// One of the types that a rule is generic over.
+pub type TypeVar = usize;
+
+/// `pattern => result if guard`: wherever the guard is true, the result refines the pattern.
+///
+/// The rule does not apply where the guard, or a constant part of the result, is poison or undefined.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    /// The file and line of its declaration.
+    pub origin: String,
+    /// What it looks for.
+    pub pattern: Term,
+    /// What that becomes.
+    pub result: Term,
+    /// A constant of type `i1`.
+    pub guard: Option<Term>,
+    /// The type variables are `0..type_count`.
+    pub type_count: usize,
+    /// What its operations demand of those types.
+    pub constraints: Vec<Constraint>,
+}
+
+/// A typed tree of operations.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    /// Its root.
+    pub node: Node,
+    /// Its type.
+    pub ty: TypeVar,
+    /// In a pattern, `name@term`: the variable that stands for this value.
+    pub name: Option<String>,
+    /// In a pattern, `once(term)`: the rule pays only if nothing else uses this value.
+    pub once: bool,
+    /// In a pattern, `x:i1` or `x:int`: a limit on its type, which inference makes a constraint.
+    pub(crate) annotation: Option<String>,
+}
+
+/// The root of a term.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Node {
+    /// An operation. In a pattern the instruction has at least these flags.
+    Operation(Opcode, Flags, Vec<Term>),
+    /// Something without operands.
+    Leaf(Leaf),
+}
+
+/// A term without operands.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Leaf {
+    /// Any value; its name starts in lower case.
+    Variable(String),
+    /// Any constant; its name starts in upper case.
+    Constant(String),
+    /// An integer, wrapped to its type.
+    Integer(i64),
+    /// A float.
+    Float(f64),
+    /// The least signed value.
+    Min,
+    /// The greatest signed value.
+    Max,
+    /// A constant that describes the variable with this name.
+    Measure(Measure, String),
+}
+
+/// What a rule can ask of a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// The width of its type, as any integer type that holds that.
+    Width,
+    /// The greatest unsigned value of its type, as any integer type that holds that.
+    Mask,
+    /// Some of the bits that are clear in it.
+    Zeros,
+    /// Some of the bits that are set in it.
+    Ones,
+}
+
+impl Term {
+    pub(crate) fn new(node: Node) -> Self {
+        Self { node, ty: 0, name: None, once: false, annotation: None }
+    }
+
+    /// Whether its value is known once the pattern has matched.
+    pub fn is_constant(&self) -> bool {
+        match &self.node {
+            Node::Operation(_, _, operands) => operands.iter().all(Self::is_constant),
+            Node::Leaf(leaf) => !matches!(leaf, Leaf::Variable(_)),
+        }
+    }
+
+    /// The term and all below it, parents first.
+    pub fn subterms(&self) -> Vec<&Self> {
+        match &self.node {
+            Node::Operation(_, _, operands) => {
+                std::iter::once(self).chain(operands.iter().flat_map(Self::subterms)).collect()
+            }
+            Node::Leaf(_) => vec![self],
+        }
+    }
+
+    /// The name that this term binds, if it stands in a pattern.
+    pub fn binding(&self) -> Option<&str> {
+        match &self.node {
+            Node::Leaf(Leaf::Variable(name) | Leaf::Constant(name)) => Some(name),
+            _ => self.name.as_deref(),
+        }
+    }
+}
+
+impl Rule {
+    /// The type of the variable or constant called `name`.
+    pub fn type_of(&self, name: &str) -> TypeVar {
+        self.pattern
+            .subterms()
+            .iter()
+            .find(|term| term.binding() == Some(name))
+            .expect("the pattern binds the name")
+            .ty
+    }
+}
