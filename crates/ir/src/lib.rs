@@ -6,6 +6,7 @@
 
 mod attributes;
 mod builder;
+pub mod diagnostic;
 mod entities;
 mod evaluate;
 mod function;
