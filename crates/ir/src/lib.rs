@@ -14,7 +14,9 @@ mod module;
 mod opcode;
 mod position;
 mod signature;
+pub mod text;
 mod types;
+mod verify;
 
 pub use attributes::{Access, Align, Attrs, Effects, Flags};
 pub use builder::{Builder, Target};
@@ -26,3 +28,4 @@ pub use opcode::{Class, Opcode, Resize, Shape};
 pub use position::{FrameData, Position};
 pub use signature::{Param, Passing, Signature};
 pub use types::Type;
+pub use verify::{VerifyError, verify_function, verify_module};
