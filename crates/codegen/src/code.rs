@@ -1,0 +1,76 @@
+//! Finished machine code: what any back end hands to the object writer.
+
+use sinopia_ir::Symbol;
+
+/// The bytes of one function, and what a linker and an unwinder need to know of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MachineCode {
+    /// The function.
+    pub symbol: Symbol,
+    /// Its instructions.
+    pub text: Vec<u8>,
+    /// The alignment of `text`, in bytes.
+    pub align: u32,
+    /// The addresses in `text`, in order.
+    pub relocations: Vec<Relocation>,
+    /// Its constants and jump tables, which are read-only.
+    pub pool: Vec<u8>,
+    /// The alignment of `pool`, in bytes.
+    pub pool_align: u32,
+    /// The addresses in `pool`, in order.
+    pub pool_relocations: Vec<Relocation>,
+    /// Changes to the way of finding the caller's frame, each with the offset where it takes effect.
+    pub unwind: Vec<(u32, UnwindRule)>,
+}
+
+/// A field that the linker fills in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Where the field starts.
+    pub offset: u32,
+    /// How it is computed.
+    pub kind: RelocationKind,
+    /// What it refers to.
+    pub referent: Referent,
+    /// Added to that address.
+    pub addend: i64,
+}
+
+/// What a relocation refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Referent {
+    /// A symbol of the module.
+    Symbol(Symbol),
+    /// A function of the C library that the module need not declare.
+    Library(&'static str),
+    /// The start of this function's text.
+    Text,
+    /// The start of this function's pool.
+    Pool,
+}
+
+/// How a relocated field is computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationKind {
+    /// The address, in 64 bits.
+    Absolute,
+    /// The distance from the field to the address, in 32 bits.
+    Relative,
+    /// The operand of a call, which may go through the procedure linkage table.
+    Call,
+    /// The operand of a load of the address from the global offset table.
+    Got,
+}
+
+/// A DWARF call-frame rule. Registers have their DWARF numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnwindRule {
+    /// The canonical frame address is this register plus this offset.
+    Cfa(u16, i32),
+    /// The canonical frame address is the same register plus this offset.
+    CfaOffset(i32),
+    /// The caller's value of the register is at this offset from the canonical frame address.
+    Saved(u16, i32),
+    /// The register holds the caller's value.
+    Restored(u16),
+}

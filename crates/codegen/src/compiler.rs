@@ -1,0 +1,245 @@
+//! The stages of the back end, in order.
+
+use std::time::{Duration, Instant};
+
+use sinopia_ir::Module;
+
+use crate::buffer::{CodeBuffer, Label};
+use crate::frame::Frame;
+use crate::layout::Layout;
+use crate::lower::{Lower, Selection};
+use crate::mir::{Allocation, Place, Step};
+use crate::regalloc::Allocator;
+use crate::schedule::Scheduler;
+use crate::{Emission, MachineCode, Referent, Relocation, RelocationKind, Target};
+
+/// Why a function could not be compiled.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The input uses something that the back end cannot compile.
+    #[error("{0} is not supported by the back end")]
+    Unsupported(String),
+    /// A check of the allocation failed. This is a bug in the compiler.
+    #[error("the register allocation is wrong: {0}")]
+    Allocation(String),
+}
+
+/// Choices that hold for every target.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Run the list scheduler.
+    pub schedule: bool,
+    /// Check each allocation.
+    pub verify: bool,
+    /// Pad hot loops to the processor's liking.
+    pub align_loops: bool,
+    /// Time the stages.
+    pub time: bool,
+}
+
+/// A stage of the back end.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Stage {
+    /// Instruction selection.
+    Select,
+    /// Register allocation.
+    Allocate,
+    /// List scheduling.
+    Schedule,
+    /// Checking the allocation.
+    Check,
+    /// Block layout and the frame.
+    Layout,
+    /// Encoding and branch relaxation.
+    Encode,
+}
+
+impl Stage {
+    const NAMES: [&str; 6] = ["select", "allocate", "schedule", "check-allocation", "layout", "encode"];
+}
+
+/// Times and counts, summed over functions.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Report {
+    times: [Duration; Stage::NAMES.len()],
+    counts: [u64; Report::COUNTS.len()],
+}
+
+impl Report {
+    const COUNTS: [&str; 7] =
+        ["instructions", "copies", "spills", "reloads", "constants", "reordered runs", "code bytes"];
+
+    /// Adds `other` to this.
+    pub fn merge(&mut self, other: &Report) {
+        self.times.iter_mut().zip(other.times).for_each(|(sum, time)| *sum += time);
+        self.counts.iter_mut().zip(other.counts).for_each(|(sum, count)| *sum += count);
+    }
+
+    /// The time of each [`Stage`], by name.
+    pub fn times(&self) -> impl Iterator<Item = (&'static str, Duration)> + use<> {
+        Stage::NAMES.into_iter().zip(self.times)
+    }
+
+    /// What was emitted, by name.
+    pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        Self::COUNTS.into_iter().zip(self.counts)
+    }
+
+    fn count(&mut self, steps: &[Step], reordered: u64, bytes: usize) {
+        let [instructions, copies, spills, reloads, constants, runs, size] = &mut self.counts;
+        for step in steps {
+            *match step {
+                Step::Inst(_) => &mut *instructions,
+                Step::Move(copy) => match (copy.from, copy.to) {
+                    (Place::Constant(_), _) => &mut *constants,
+                    (Place::Slot(_), _) => &mut *reloads,
+                    (_, Place::Slot(_)) => &mut *spills,
+                    _ => &mut *copies,
+                },
+            } += 1;
+        }
+        (*runs, *size) = (reordered, bytes as u64);
+    }
+}
+
+/// Compiles functions one after another, reusing its memory. The result for a function does not
+/// depend on those before it.
+pub struct Compiler<'t, T: Target> {
+    target: &'t T,
+    options: Options,
+    selection: Selection<T::Op>,
+    allocator: Allocator,
+    allocation: Allocation,
+    scheduler: Scheduler,
+    layout: Layout,
+    frame: Frame,
+    code: CodeBuffer,
+}
+
+impl<'t, T: Target> Compiler<'t, T> {
+    /// A compiler for `target`.
+    pub fn new(target: &'t T, options: Options) -> Self {
+        Compiler {
+            target,
+            options,
+            selection: Selection::default(),
+            allocator: Allocator::default(),
+            allocation: Allocation::default(),
+            scheduler: Scheduler::default(),
+            layout: Layout::default(),
+            frame: Frame::default(),
+            code: CodeBuffer::default(),
+        }
+    }
+
+    /// Compiles `source`, which is a valid function of `module`.
+    pub fn compile(
+        &mut self,
+        module: &Module,
+        source: &sinopia_ir::Function,
+    ) -> Result<(MachineCode, Report), Error> {
+        let mut report = Report::default();
+        let mut clock = self.options.time.then(Instant::now);
+        let mut finished = |stage: Stage| {
+            if let Some(start) = &mut clock {
+                report.times[stage as usize] += std::mem::replace(start, Instant::now()).elapsed();
+            }
+        };
+
+        Lower::run(self.target, module, source, &mut self.selection)?;
+        finished(Stage::Select);
+
+        let Selection { func, needs, .. } = &mut self.selection;
+        self.frame.frame_pointer = needs.align > T::STACK_ALIGN.into();
+        let file = self.target.registers(self.frame.frame_pointer);
+        let (blocks, original) = (func.blocks.len(), self.options.verify.then(|| func.clone()));
+        self.allocator.allocate(func, &file, &mut self.allocation);
+        finished(Stage::Allocate);
+
+        let mut reordered = 0;
+        if self.options.schedule {
+            reordered = self.scheduler.run(func, self.target.cpu(), &mut self.allocation);
+            finished(Stage::Schedule);
+        }
+        if let Some(original) = original {
+            self.allocator.check_colours(func, &self.allocation).map_err(Error::Allocation)?;
+            crate::check::check(&original, func, &file, &self.allocation).map_err(Error::Allocation)?;
+            finished(Stage::Check);
+        }
+
+        self.layout.compute(func, &self.allocator.regions, blocks, &self.allocation);
+        self.frame.place_slots(source, needs, &self.allocation)?;
+        if self.frame.shrink_wrap(func, &file, needs, &self.allocation, &self.layout) {
+            self.frame.align = self.frame.align.max(T::STACK_ALIGN);
+        }
+        finished(Stage::Layout);
+
+        let code = self.encode(source);
+        finished(Stage::Encode);
+        report.count(&self.allocation.steps, reordered, code.text.len());
+        Ok((code, report))
+    }
+
+    fn encode(&mut self, source: &sinopia_ir::Function) -> MachineCode {
+        let Selection { func, ops, pool, .. } = &self.selection;
+        self.code.start(func.blocks.len());
+        let mut align = T::FUNCTION_ALIGN;
+        let mut cx = Emission {
+            target: self.target,
+            func,
+            ops,
+            allocation: &self.allocation,
+            frame: &self.frame,
+            code: &mut self.code,
+            block: 0,
+            next: None,
+            framed: false,
+        };
+        let mut blocks = self.layout.blocks().peekable();
+        while let Some(block) = blocks.next() {
+            (cx.block, cx.next) = (block, blocks.peek().map(|&next| Label(next as u32)));
+            if self.options.align_loops && self.layout.is_aligned(block) {
+                cx.code.align(self.target.cpu().loop_align);
+                align = align.max(self.target.cpu().loop_align);
+            }
+            cx.code.bind(Label(block as u32));
+            if cx.framed != self.frame.is_framed_on_entry(block) {
+                cx.framed = !cx.framed;
+                T::restate_unwind(&mut cx);
+            }
+            if self.frame.has_prologue(block) {
+                T::prologue(&mut cx);
+                cx.framed = true;
+            }
+            T::encode_block(&mut cx);
+            if func.ends_in_jump(block) {
+                cx.jump(cx.successor(0).0);
+            }
+        }
+
+        let text = self.code.finish::<T>();
+        let mut pool_relocations = Vec::new();
+        for table in &pool.tables {
+            let edges = func.edges_of(table.block as usize);
+            for (index, &edge) in (0..).zip(&pool.entries[table.entries.range()]) {
+                let target = self.code.label_offset(Label(edges[edge as usize].to));
+                pool_relocations.push(Relocation {
+                    offset: table.offset + 4 * index,
+                    kind: RelocationKind::Relative,
+                    referent: Referent::Text,
+                    addend: i64::from(target) + 4 * i64::from(index),
+                });
+            }
+        }
+        MachineCode {
+            symbol: source.symbol,
+            text,
+            align,
+            relocations: self.code.final_relocations(),
+            pool: pool.bytes.clone(),
+            pool_align: pool.align,
+            pool_relocations,
+            unwind: self.code.final_unwind(),
+        }
+    }
+}

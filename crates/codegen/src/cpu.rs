@@ -1,0 +1,71 @@
+//! What the scheduler knows of a processor. Each target lists its models as data.
+
+/// A kind of instruction, as far as time is concerned.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Timing {
+    /// Simple integer arithmetic, and moves.
+    Alu,
+    /// Shifts, rotates and conditional moves.
+    Shift,
+    /// Integer multiplication, and counting bits.
+    Multiply,
+    /// Integer division.
+    Divide,
+    /// A load. Another instruction that reads memory takes this long more.
+    Load,
+    /// A store.
+    Store,
+    /// Float moves and logic.
+    FloatMove,
+    /// Float addition and comparison.
+    FloatAdd,
+    /// Float multiplication.
+    FloatMultiply,
+    /// Float division and square root.
+    FloatDivide,
+    /// Conversions, and moves between classes.
+    Convert,
+}
+
+impl Timing {
+    /// The number of kinds.
+    pub const COUNT: usize = Timing::Convert as usize + 1;
+}
+
+/// What one kind of instruction takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    /// Cycles until its result can be used.
+    pub latency: u8,
+    /// The units that can run it, one bit each.
+    pub units: u16,
+    /// Cycles for which it keeps its unit.
+    pub occupancy: u8,
+}
+
+impl Cost {
+    /// A cost with these fields.
+    pub const fn new(latency: u8, units: u16, occupancy: u8) -> Cost {
+        Cost { latency, units, occupancy }
+    }
+}
+
+/// A processor.
+#[derive(Clone, Copy, Debug)]
+pub struct CpuModel {
+    /// Instructions begun in one cycle, at most.
+    pub issue_width: u8,
+    /// Whether it reorders instructions itself.
+    pub out_of_order: bool,
+    /// The alignment of a hot loop, in bytes.
+    pub loop_align: u32,
+    /// A row for each [`Timing`], in order.
+    pub costs: [Cost; Timing::COUNT],
+}
+
+impl CpuModel {
+    /// The row for `timing`.
+    pub fn cost(&self, timing: Timing) -> Cost {
+        self.costs[timing as usize]
+    }
+}

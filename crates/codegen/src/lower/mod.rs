@@ -1,0 +1,362 @@
+//! Drives instruction selection, and lowers what every target lowers alike.
+//!
+//! Blocks and instructions are visited last to first, so each value is met after all its uses. An
+//! instruction is selected only if it has an effect or something has asked for its register. A
+//! pattern therefore folds an operand simply by not asking, and what is folded into every user
+//! disappears.
+
+mod block_copy;
+mod control;
+mod division;
+mod pool;
+mod switch;
+
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+use sinopia_analysis::{Analyses, Frequencies};
+use sinopia_flow::Loops;
+use sinopia_ir::{Block, Flags, Function, Module, Opcode, Slot, Type, Value};
+
+use self::control::Draft;
+pub(crate) use self::pool::Pool;
+use crate::frame::Needs;
+use crate::mir::{self, Inst, Operand, Origin, Span, VReg, VRegData};
+use crate::registers::Class;
+use crate::table::reset;
+use crate::{Error, Target};
+
+#[derive(Clone, Copy, Default)]
+struct ValueInfo {
+    reg: PackedOption<VReg>,
+    uses: u32,
+    /// Changes at each block and after each write, so equal epochs see the same memory.
+    epoch: u32,
+    /// Whether it is passed round a loop.
+    carried: bool,
+    selected: bool,
+}
+
+/// A selected function, and the memory that selection reuses.
+pub(crate) struct Selection<Op> {
+    pub(crate) func: mir::Function,
+    pub(crate) ops: Vec<Op>,
+    pub(crate) pool: Pool,
+    pub(crate) needs: Needs,
+    values: Vec<ValueInfo>,
+    /// For each register, another that turned out to hold the same value, or itself.
+    aliases: Vec<VReg>,
+    draft: Draft,
+}
+
+impl<Op> Default for Selection<Op> {
+    fn default() -> Self {
+        Selection {
+            func: mir::Function::default(),
+            ops: Vec::new(),
+            pool: Pool::default(),
+            needs: Needs::default(),
+            values: Vec::new(),
+            aliases: Vec::new(),
+            draft: Draft::default(),
+        }
+    }
+}
+
+/// The selection of one function's instructions: what a [`Target`] reads and emits through.
+pub struct Lower<'a, T: Target> {
+    /// The target.
+    pub target: &'a T,
+    /// The module.
+    pub module: &'a Module,
+    /// The function.
+    pub ir: &'a Function,
+    loops: &'a Loops<Block>,
+    frequencies: &'a Frequencies,
+    out: &'a mut Selection<T::Op>,
+    block: Block,
+    epoch: u32,
+    last_temporary: Option<VReg>,
+}
+
+/// The class of register that holds a value of type `ty`.
+pub fn class_of(ty: Type) -> Class {
+    if ty.is_float() { Class::Float } else { Class::Int }
+}
+
+impl<T: Target> Lower<'_, T> {
+    pub(crate) fn run(
+        target: &T,
+        module: &Module,
+        ir: &Function,
+        out: &mut Selection<T::Op>,
+    ) -> Result<(), Error> {
+        out.func.clear();
+        out.ops.clear();
+        out.pool.clear();
+        out.aliases.clear();
+        out.needs.slots.clear();
+        out.needs.recipes.clear();
+        (out.needs.outgoing, out.needs.align) = (0, 1);
+        reset(&mut out.values, ir.value_count(), ValueInfo::default());
+        let analyses = Analyses::default();
+        let (loops, frequencies) = (analyses.loops(ir), analyses.frequencies(ir));
+        let block = ir.entry();
+        let mut cx =
+            Lower { target, module, ir, loops, frequencies, out, block, epoch: 0, last_temporary: None };
+        cx.out.draft.start(ir);
+        cx.survey()?;
+
+        // Dead ends go last, so that they leave no holes in the lives of values.
+        let is_dead_end = |block: &&Block| {
+            **block != ir.entry() && ir.opcode(ir.terminator(**block)) == Opcode::Unreachable
+        };
+        let blocks = loops.nested_order().iter().rev();
+        for &block in blocks.clone().filter(is_dead_end).chain(blocks.filter(|b| !is_dead_end(b))) {
+            cx.lower_block(block)?;
+        }
+        cx.finish();
+        Ok(())
+    }
+
+    /// Counts uses, numbers the states of memory, and refuses what cannot be compiled.
+    fn survey(&mut self) -> Result<(), Error> {
+        let (ir, target) = (self.ir, self.target);
+        let values = &mut self.out.values;
+        let mut unsupported = None;
+        let mut check = |value| {
+            let ty = ir.ty(value);
+            if !target.supports(ty) && ty != Type::VOID {
+                unsupported = Some(ty);
+            }
+        };
+        let mut epoch = 0;
+        for &block in self.loops.nested_order() {
+            epoch += 1;
+            ir.params(block).iter().for_each(|&param| check(param));
+            let mut calls = false;
+            for inst in ir.insts(block) {
+                check(inst);
+                values[inst.index()].epoch = epoch;
+                ir.for_each_use(inst, |used| {
+                    let uses = &mut values[used.index()].uses;
+                    *uses += 1;
+                    if *uses == 1 {
+                        check(used);
+                    }
+                });
+                if !ir.opcode(inst).is_pure() {
+                    epoch += u32::from(ir.effects(inst).is_observable());
+                    calls |= ir.opcode(inst) == Opcode::Call;
+                }
+            }
+            self.out.draft.note_calls(ir, block, calls);
+            for &edge in ir.succs(block) {
+                if self.loops.headed_by(ir.target(edge)).is_some_and(|l| self.loops.contains(l, block)) {
+                    ir.edge_args(edge).iter().for_each(|arg| values[arg.index()].carried = true);
+                }
+            }
+        }
+        unsupported.map_or(Ok(()), |ty| Err(Error::Unsupported(format!("the type `{ty}`"))))
+    }
+
+    fn lower_block(&mut self, block: Block) -> Result<(), Error> {
+        let ir = self.ir;
+        let terminator = ir.terminator(block);
+        (self.block, self.epoch) = (block, self.out.values[terminator.index()].epoch);
+        self.lower_terminator(terminator)?;
+        self.sink_increments(terminator)?;
+        for inst in ir.insts_backward(block).skip(1) {
+            let info = self.out.values[inst.index()];
+            let is_needed = match ir.opcode(inst) {
+                opcode if opcode.is_pure() => info.reg.is_some() && !info.selected,
+                Opcode::LifetimeStart | Opcode::LifetimeEnd => false,
+                Opcode::Load => info.reg.is_some() || ir.flags(inst).contains(Flags::VOLATILE),
+                _ => true,
+            };
+            if is_needed {
+                self.epoch = info.epoch;
+                self.select(inst)?;
+            }
+        }
+        if block == ir.entry() {
+            let first = self.out.draft.insts.len();
+            T::entry(self);
+            self.out.draft.insts[first..].reverse();
+        }
+        self.close_source_block();
+        Ok(())
+    }
+
+    fn select(&mut self, inst: Value) -> Result<(), Error> {
+        let (first_inst, first_operand) = (self.out.draft.insts.len(), self.out.func.operands.len());
+        self.last_temporary = None;
+        let result = T::select(self, inst)?;
+        self.out.draft.insts[first_inst..].reverse();
+        self.out.values[inst.index()].selected = true;
+        let (Some(result), Some(wanted)) = (result, self.out.values[inst.index()].reg.expand()) else {
+            return Ok(());
+        };
+        let func = &mut self.out.func;
+        if self.last_temporary == Some(result) && result.index() + 1 == func.values.len() {
+            // The usual case: the temporary is new, and can give way to the wanted register.
+            let operands = func.operands[first_operand..].iter_mut();
+            operands.filter(|operand| operand.value == result).for_each(|operand| operand.value = wanted);
+            self.out.aliases.pop();
+            let mut values: Vec<_> = std::mem::take(&mut func.values).into();
+            values.pop();
+            func.values = values.into();
+        } else {
+            self.out.aliases[wanted.index()] = result;
+        }
+        Ok(())
+    }
+
+    /// Selects a loop's `i + 1` just before the branch, if nothing else uses it. The old and the new
+    /// value then need only one register.
+    fn sink_increments(&mut self, terminator: Value) -> Result<(), Error> {
+        let ir = self.ir;
+        let edges = ir.succs(self.block);
+        let test = ir.args(terminator).first().copied().filter(|&test| {
+            ir.opcode(test).is_int_compare() && self.uses(test) == 1 && ir.opcode(terminator) == Opcode::Branch
+        });
+        let args = edges.iter().flat_map(|&edge| ir.edge_args(edge));
+        if edges.len() > 2 || args.clone().count() > 32 {
+            return Ok(());
+        }
+        for &arg in args.clone() {
+            let info = self.out.values[arg.index()];
+            let steps = matches!(ir.opcode(arg), Opcode::Add | Opcode::Ptradd)
+                && ir.opcode(ir.arg(arg, 0)) == Opcode::Param
+                && ir.opcode(ir.arg(arg, 1)) == Opcode::Const;
+            if info.carried && steps && !info.selected && self.is_in_same_loop(arg) {
+                let users = args.clone().chain(test.map_or(&[][..], |test| ir.args(test)));
+                let splits = self.out.draft.has_split();
+                if !splits && users.filter(|&&used| used == arg).count() == info.uses as usize {
+                    self.select(arg)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// How many times `value` is used.
+    pub fn uses(&self, value: Value) -> u32 {
+        self.out.values[value.index()].uses
+    }
+
+    /// Whether `value` is passed to a loop's next iteration. Its operands should not outlive it.
+    pub fn is_carried(&self, value: Value) -> bool {
+        self.out.values[value.index()].carried
+    }
+
+    /// Whether something that runs later has asked for the register of `value`.
+    pub fn is_wanted(&self, value: Value) -> bool {
+        self.out.values[value.index()].reg.is_some()
+    }
+
+    /// Whether the instruction `value` is in the current block.
+    pub fn is_local(&self, value: Value) -> bool {
+        self.ir.defining_block(value) == Some(self.block)
+    }
+
+    /// Whether the instruction `value` is in the same innermost loop as the current block, so that
+    /// doing its work here undoes no hoisting.
+    pub fn is_in_same_loop(&self, value: Value) -> bool {
+        let here = self.loops.innermost(self.block);
+        self.ir.defining_block(value).is_some_and(|block| self.loops.innermost(block) == here)
+    }
+
+    /// The address of `value`, if it is a load that its one user, being selected, may do itself.
+    pub fn foldable_load(&self, value: Value) -> Option<Value> {
+        let info = self.out.values[value.index()];
+        let folds = self.ir.opcode(value) == Opcode::Load
+            && info.uses == 1
+            && info.epoch == self.epoch
+            && !self.ir.flags(value).contains(Flags::VOLATILE);
+        folds.then(|| self.ir.arg(value, 0))
+    }
+
+    /// The register of `value`. Asking for it is what makes its instruction needed.
+    pub fn reg(&mut self, value: Value) -> VReg {
+        if let Some(reg) = self.out.values[value.index()].reg.expand() {
+            return reg;
+        }
+        let reg = if self.ir.opcode(value).is_floating() {
+            T::constant(self, value)
+        } else {
+            self.new_reg(VRegData::word(class_of(self.ir.ty(value))))
+        };
+        self.out.values[value.index()].reg = reg.into();
+        reg
+    }
+
+    /// Says that `value`, whose register may have been asked for, is in `reg`.
+    pub fn bind(&mut self, value: Value, reg: VReg) {
+        let wanted = self.reg(value);
+        self.out.aliases[wanted.index()] = reg;
+    }
+
+    /// A new register of any kind.
+    pub fn new_reg(&mut self, data: VRegData) -> VReg {
+        let reg = self.out.func.values.push(data);
+        self.out.aliases.push(reg);
+        reg
+    }
+
+    /// A new register of one word.
+    pub fn temporary(&mut self, class: Class) -> VReg {
+        let reg = self.new_reg(VRegData::word(class));
+        self.last_temporary = Some(reg);
+        reg
+    }
+
+    /// A new constant, which `recipe` makes wherever the allocator likes.
+    pub fn constant(&mut self, class: Class, origin: Origin, recipe: T::Op, in_frame: bool) -> VReg {
+        let recipe = self.add_op(recipe);
+        self.out.needs.recipes.resize(recipe as usize + 1, false);
+        self.out.needs.recipes[recipe as usize] = in_frame;
+        self.new_reg(VRegData { origin, recipe, ..VRegData::word(class) })
+    }
+
+    /// The constant that `key` names, which `make` makes the first time.
+    pub fn shared_constant(&mut self, key: (u8, u128), make: impl FnOnce(&mut Self) -> VReg) -> VReg {
+        if let Some(&reg) = self.out.pool.registers.get(&key) {
+            return reg;
+        }
+        let reg = make(self);
+        self.out.pool.registers.insert(key, reg);
+        reg
+    }
+
+    /// Puts the low `bytes` bytes of `bits` in the pool, aligned to their size. Returns their offset.
+    pub fn pool(&mut self, bits: u128, bytes: u32) -> u32 {
+        self.out.pool.add(bits, bytes)
+    }
+
+    fn add_op(&mut self, op: T::Op) -> u32 {
+        self.out.ops.push(op);
+        self.out.ops.len() as u32 - 1
+    }
+
+    /// Appends an instruction. The caller fills in its clobbers, effects and timing.
+    pub fn emit(&mut self, op: T::Op, operands: impl IntoIterator<Item = Operand>) -> &mut Inst {
+        let op = self.add_op(op);
+        let operands = Span::append(&mut self.out.func.operands, operands);
+        self.out.draft.insts.push_mut(Inst::new(op, operands))
+    }
+
+    /// Makes room for `slot` in the frame.
+    pub fn use_slot(&mut self, slot: Slot) {
+        let needs = &mut self.out.needs;
+        if needs.slots.last() != Some(&slot) {
+            needs.slots.push(slot);
+            needs.align = needs.align.max(self.ir.slots[slot].align.bytes());
+        }
+    }
+
+    /// Makes room for a call's stack arguments.
+    pub fn use_outgoing(&mut self, bytes: u64, align: u64) {
+        let needs = &mut self.out.needs;
+        (needs.outgoing, needs.align) = (needs.outgoing.max(bytes), needs.align.max(align));
+    }
+}

@@ -1,0 +1,66 @@
+//! The `.eh_frame` section, which lets debuggers, profilers and exceptions walk the stack.
+
+use gimli::write::{
+    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry,
+    FrameTable, RelocateWriter, Relocation,
+};
+use gimli::{Encoding, Format, LittleEndian, Register};
+use sinopia_codegen::{MachineCode, UnwindRule};
+
+use crate::Error;
+use crate::machine::Machine;
+
+/// The section's bytes, and its references to the text: each is relative, in 32 bits.
+pub(crate) struct Section {
+    pub(crate) bytes: EndianVec<LittleEndian>,
+    pub(crate) relocations: Vec<Relocation>,
+}
+
+impl RelocateWriter for Section {
+    type Writer = EndianVec<LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.bytes
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.bytes
+    }
+
+    fn relocate(&mut self, relocation: Relocation) {
+        self.relocations.push(relocation);
+    }
+}
+
+/// Describes `functions`, each with its offset in the text.
+pub(crate) fn eh_frame<'a>(
+    machine: &Machine,
+    functions: impl Iterator<Item = (&'a MachineCode, u64)>,
+) -> Result<Section, Error> {
+    let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
+    let mut common = CommonInformationEntry::new(encoding, 1, -8, machine.return_address);
+    common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    machine.on_entry.iter().for_each(|rule| common.add_instruction(rule.clone()));
+    let mut table = FrameTable::default();
+    let common = table.add_cie(common);
+    for (code, offset) in functions {
+        let start = Address::Symbol { symbol: 0, addend: offset as i64 };
+        let mut entry = FrameDescriptionEntry::new(start, code.text.len() as u32);
+        for &(offset, rule) in &code.unwind {
+            entry.add_instruction(offset, instruction(rule));
+        }
+        table.add_fde(common, entry);
+    }
+    let mut section = EhFrame(Section { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
+    table.write_eh_frame(&mut section)?;
+    Ok(section.0)
+}
+
+fn instruction(rule: UnwindRule) -> CallFrameInstruction {
+    match rule {
+        UnwindRule::Cfa(reg, offset) => CallFrameInstruction::Cfa(Register(reg), offset),
+        UnwindRule::CfaOffset(offset) => CallFrameInstruction::CfaOffset(offset),
+        UnwindRule::Saved(reg, offset) => CallFrameInstruction::Offset(Register(reg), offset),
+        UnwindRule::Restored(reg) => CallFrameInstruction::Restore(Register(reg)),
+    }
+}
