@@ -213,7 +213,10 @@ impl<'t, T: Target> Compiler<'t, T> {
             }
             T::encode_block(&mut cx);
             if func.ends_in_jump(block) {
-                cx.jump(cx.successor(0).0);
+                let onward = Label(func.edges_of(block)[0].to);
+                if cx.next != Some(onward) {
+                    cx.code.branch(T::ALWAYS, onward);
+                }
             }
         }
 

@@ -23,4 +23,4 @@ mod target;
 
 pub use code::{MachineCode, Referent, Relocation, RelocationKind, UnwindRule};
 pub use compiler::{Compiler, Error, Options, Report, Stage};
-pub use target::{Emission, Source, Target};
+pub use target::{Emission, Source, Target, branch_plan};

@@ -103,17 +103,12 @@ pub struct Emission<'a, T: Target> {
     pub framed: bool,
 }
 
-impl<T: Target> Emission<'_, T> {
-    /// The target of the current block's edge number `index`, and how often it is taken.
-    pub fn successor(&self, index: usize) -> (Label, f32) {
-        let edge = self.func.edges_of(self.block)[index];
-        (Label(edge.to), edge.frequency)
-    }
-
-    /// Goes on to `label`, by falling through if it is next.
-    pub fn jump(&mut self, label: Label) {
-        if self.next != Some(label) {
-            self.code.branch(T::ALWAYS, label);
-        }
-    }
+/// How to leave `block` by a conditional branch, when `next` is laid out after it: whether to invert
+/// the condition, where the branch then goes, and where a jump after it goes if one is needed.
+pub fn branch_plan(func: &Function, block: usize, next: Option<Label>) -> (bool, Label, Option<Label>) {
+    let edges = func.edges_of(block);
+    let is_next = |index: usize| next == Some(Label(edges[index].to));
+    let inverted = !is_next(1) && (is_next(0) || edges[1].frequency > edges[0].frequency);
+    let (taken, other) = (usize::from(inverted), usize::from(!inverted));
+    (inverted, Label(edges[taken].to), (!is_next(other)).then_some(Label(edges[other].to)))
 }

@@ -1,0 +1,85 @@
+//! The processors that code can be made for: their extensions, latencies and units.
+
+use sinopia_codegen::cpu::{Cost, CpuModel};
+
+/// The x86-64 target, for one processor.
+#[derive(Clone, Copy, Debug)]
+pub struct X86_64 {
+    pub(crate) model: &'static CpuModel,
+    pub(crate) popcnt: bool,
+    /// BMI1, BMI2 and LZCNT, which come together in x86-64-v3.
+    pub(crate) bmi: bool,
+}
+
+const PROCESSORS: [(&str, X86_64); 4] = [
+    ("x86-64", X86_64 { model: &BASELINE, popcnt: false, bmi: false }),
+    ("x86-64-v2", X86_64 { model: &BASELINE, popcnt: true, bmi: false }),
+    ("x86-64-v3", X86_64 { model: &BASELINE, popcnt: true, bmi: true }),
+    ("znver3", X86_64 { model: &ZEN_3, popcnt: true, bmi: true }),
+];
+
+impl Default for X86_64 {
+    fn default() -> Self {
+        PROCESSORS[0].1
+    }
+}
+
+impl X86_64 {
+    /// The names that [`X86_64::named`] knows.
+    pub fn cpu_names() -> impl Iterator<Item = &'static str> {
+        PROCESSORS.iter().map(|(name, _)| *name).chain(["native"])
+    }
+
+    /// The target for the processor called `name`.
+    pub fn named(name: &str) -> Option<X86_64> {
+        #[cfg(target_arch = "x86_64")]
+        if name == "native" {
+            use std::is_x86_feature_detected as has;
+            let bmi = has!("bmi1") && has!("bmi2") && has!("lzcnt");
+            // Only AMD's processors have SSE4a.
+            let model = if bmi && has!("sse4a") { &ZEN_3 } else { &BASELINE };
+            return Some(X86_64 { model, popcnt: has!("popcnt"), bmi });
+        }
+        PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
+    }
+}
+
+/// A cautious out-of-order core. Units 0 to 2 compute, 3 and 4 load, and 5 stores.
+const BASELINE: CpuModel = CpuModel {
+    issue_width: 4,
+    out_of_order: true,
+    loop_align: 16,
+    costs: [
+        Cost::new(1, 0b00_0111, 1),   // Alu
+        Cost::new(1, 0b00_0101, 1),   // Shift
+        Cost::new(3, 0b00_0010, 1),   // Multiply
+        Cost::new(25, 0b00_0001, 10), // Divide
+        Cost::new(5, 0b01_1000, 1),   // Load
+        Cost::new(1, 0b10_0000, 1),   // Store
+        Cost::new(1, 0b00_0111, 1),   // FloatMove
+        Cost::new(3, 0b00_0010, 1),   // FloatAdd
+        Cost::new(5, 0b00_0001, 1),   // FloatMultiply
+        Cost::new(20, 0b00_0001, 8),  // FloatDivide
+        Cost::new(4, 0b00_0010, 1),   // Convert
+    ],
+};
+
+/// Units 0 to 3 compute integers, 4 to 6 reach memory, and 8 to 11 compute floats.
+const ZEN_3: CpuModel = CpuModel {
+    issue_width: 6,
+    out_of_order: true,
+    loop_align: 32,
+    costs: [
+        Cost::new(1, 0x00f, 1),  // Alu
+        Cost::new(1, 0x006, 1),  // Shift
+        Cost::new(3, 0x002, 1),  // Multiply
+        Cost::new(12, 0x001, 7), // Divide
+        Cost::new(4, 0x070, 1),  // Load
+        Cost::new(1, 0x060, 1),  // Store
+        Cost::new(1, 0xf00, 1),  // FloatMove
+        Cost::new(3, 0xc00, 1),  // FloatAdd
+        Cost::new(3, 0x300, 1),  // FloatMultiply
+        Cost::new(13, 0x200, 5), // FloatDivide
+        Cost::new(4, 0xc00, 1),  // Convert
+    ],
+};

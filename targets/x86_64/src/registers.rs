@@ -1,0 +1,38 @@
+//! The registers, and their parts in the System V calling convention.
+//!
+//! The general registers have their encodings as numbers, and `xmm0` is 16.
+
+use sinopia_codegen::registers::{Reg, RegSet, RegisterFile};
+
+pub(crate) const RAX: Reg = Reg(0);
+pub(crate) const RCX: Reg = Reg(1);
+pub(crate) const RDX: Reg = Reg(2);
+pub(crate) const RSP: Reg = Reg(4);
+pub(crate) const RBP: Reg = Reg(5);
+
+const GENERAL: RegSet = RegSet(0xffff & !(1 << RSP.0));
+const XMM: RegSet = RegSet(0xffff_0000);
+const CALLEE_SAVED: RegSet = RegSet::of(&[Reg(3), RBP, Reg(12), Reg(13), Reg(14), Reg(15)]);
+pub(crate) const CALLER_SAVED: RegSet = RegSet((GENERAL.0 | XMM.0) & !CALLEE_SAVED.0);
+
+/// The registers of arguments, for each class.
+pub(crate) const ARGUMENTS: [&[Reg]; 2] = [
+    &[Reg(7), Reg(6), RDX, RCX, Reg(8), Reg(9)],
+    &[Reg(16), Reg(17), Reg(18), Reg(19), Reg(20), Reg(21), Reg(22), Reg(23)],
+];
+/// The registers of results, for each class.
+pub(crate) const RESULTS: [&[Reg]; 2] = [&[RAX, RDX], &[Reg(16), Reg(17)]];
+
+pub(crate) fn file(frame_pointer: bool) -> RegisterFile {
+    let general = if frame_pointer { GENERAL - RBP } else { GENERAL };
+    RegisterFile { allocatable: [general, XMM], callee_saved: CALLEE_SAVED & general }
+}
+
+pub(crate) fn is_xmm(reg: Reg) -> bool {
+    XMM.has(reg)
+}
+
+/// The DWARF number of a general register.
+pub(crate) fn dwarf(reg: Reg) -> u16 {
+    [0, 2, 1, 3, 7, 6, 4, 5].get(reg.index()).copied().unwrap_or(reg.0.into())
+}

@@ -1,0 +1,178 @@
+//! Calls, parameters and results, by the System V convention. Aggregates are already split.
+
+use sinopia_codegen::lower::class_of;
+use sinopia_codegen::mir::{Effects, Operand, Role, VReg};
+use sinopia_codegen::registers::{Class, Reg};
+use sinopia_codegen::Error;
+use sinopia_ir::{Param, Passing, Value};
+use smallvec::SmallVec;
+
+use super::{Address, Draft, Input, Selector};
+use crate::op::{Base, Kind, Library, Memory, Size};
+use crate::registers::{ARGUMENTS, CALLER_SAVED, RAX, RESULTS};
+
+#[derive(Clone, Copy)]
+enum Location {
+    Reg(Reg),
+    /// An offset among the stack arguments.
+    Stack(i32),
+}
+
+/// Hands out the places of arguments or results, in order.
+struct Assigner {
+    registers: [&'static [Reg]; 2],
+    taken: [usize; 2],
+    stack: u64,
+    align: u64,
+}
+
+impl Assigner {
+    fn new(registers: [&'static [Reg]; 2]) -> Assigner {
+        Assigner { registers, taken: [0; 2], stack: 0, align: 8 }
+    }
+
+    fn next(&mut self, param: &Param) -> Location {
+        let class = class_of(param.ty) as usize;
+        let (size, align) = match (param.passing, self.registers[class].get(self.taken[class])) {
+            (Passing::ByValue { size, align }, _) => (size.into(), align.bytes().max(8)),
+            (_, Some(&reg)) => {
+                self.taken[class] += 1;
+                return Location::Reg(reg);
+            }
+            (_, None) => (8, 8),
+        };
+        let offset = self.stack.next_multiple_of(align);
+        (self.stack, self.align) = (offset + u64::next_multiple_of(size, 8), self.align.max(align));
+        // A frame of this size is refused before any offset is encoded.
+        Location::Stack(offset.min(1 << 30) as i32)
+    }
+
+    fn next_result(&mut self, result: &Param) -> Result<Reg, Error> {
+        match self.next(result) {
+            Location::Reg(reg) => Ok(reg),
+            Location::Stack(_) => Err(Error::Unsupported("a third integer or float result".into())),
+        }
+    }
+}
+
+impl Selector<'_, '_> {
+    pub(crate) fn entry(&mut self) {
+        let ir = self.ir;
+        let mut assigner = Assigner::new(ARGUMENTS);
+        let mut draft = Draft::new(Kind::Entry, Size::Quad);
+        for (param, &value) in self.module.signature(ir.signature).params.iter().zip(ir.params(ir.entry())) {
+            let location = assigner.next(param);
+            if !self.is_wanted(value) {
+                continue;
+            }
+            let reg = match (location, param.passing) {
+                (Location::Reg(reg), _) => {
+                    draft.operand(Operand::new(self.reg(value), Role::Def).at(reg));
+                    continue;
+                }
+                (Location::Stack(offset), Passing::ByValue { .. }) => self.constant_address(Base::Incoming, offset),
+                (Location::Stack(offset), _) => {
+                    let place = Memory::at(Base::Incoming, offset);
+                    self.constant_load(class_of(param.ty), Size::holding(param.ty), place)
+                }
+            };
+            self.bind(value, reg);
+        }
+        draft.effects |= Effects::BARRIER;
+        self.finish(None, &draft);
+    }
+
+    /// `value`, extended as its receiver may assume.
+    fn outgoing(&mut self, param: &Param, value: Value) -> VReg {
+        match param.passing {
+            Passing::SignExtended => self.extend(value, true, Size::holding(param.ty)),
+            Passing::ZeroExtended => self.extend(value, false, Size::holding(param.ty)),
+            _ => self.reg(value),
+        }
+    }
+
+    pub(crate) fn ret(&mut self, results: &[Value]) -> Result<(), Error> {
+        let ir = self.ir;
+        let signature = self.module.signature(ir.signature);
+        let mut assigner = Assigner::new(RESULTS);
+        let mut draft = Draft::new(Kind::Return, Size::Quad);
+        for (result, &value) in signature.results.iter().zip(results) {
+            let reg = assigner.next_result(result)?;
+            draft.operand(Operand::new(self.outgoing(result, value), Role::Use).at(reg));
+        }
+        let in_memory = signature.params.iter().position(|param| param.passing == Passing::StructReturn);
+        if let Some(index) = in_memory.filter(|_| results.is_empty()) {
+            draft.operand(Operand::new(self.reg(ir.params(ir.entry())[index]), Role::Use).at(RAX));
+        }
+        self.finish(None, &draft);
+        Ok(())
+    }
+
+    pub(super) fn call(&mut self, inst: Value) -> Result<(), Error> {
+        let (ir, module) = (self.ir, self.module);
+        let call = ir.as_call(inst).expect("a call");
+        let signature = module.signature(call.signature);
+        let mut assigner = Assigner::new(ARGUMENTS);
+        let mut in_registers = SmallVec::<[_; 8]>::new();
+        for (param, &value) in signature.params.iter().zip(call.args) {
+            match assigner.next(param) {
+                Location::Reg(reg) => in_registers.push((param, value, reg)),
+                Location::Stack(offset) => self.pass_on_stack(param, value, Address::at(Base::Outgoing, offset)),
+            }
+        }
+        self.use_outgoing(assigner.stack, assigner.align);
+
+        let mut draft = Draft::new(Kind::Call, Size::Quad);
+        match ir.as_symbol(call.callee) {
+            Some(symbol) => draft.op.memory = Memory::at(Base::Symbol(symbol), 0),
+            None => {
+                let callee = self.reg_or_memory(call.callee, Size::Quad);
+                draft.input_or_memory(callee, Role::Use);
+            }
+        }
+        for (param, value, reg) in in_registers {
+            draft.operand(Operand::new(self.outgoing(param, value), Role::Use).at(reg));
+        }
+        if signature.fixed_params.is_some() {
+            let floats = self.integer(assigner.taken[Class::Float as usize] as i64);
+            draft.operand(Operand::new(floats, Role::Use).at(RAX));
+        }
+        let mut assigner = Assigner::new(RESULTS);
+        for (result, value) in signature.results.iter().zip(ir.results(inst)) {
+            let reg = assigner.next_result(result)?;
+            if self.is_wanted(value) {
+                draft.operand(Operand::new(self.reg(value), Role::Def).at(reg));
+            }
+        }
+        self.finish_call(&mut draft);
+        Ok(())
+    }
+
+    fn pass_on_stack(&mut self, param: &Param, value: Value, place: Address) {
+        let Passing::ByValue { size, align } = param.passing else {
+            let kind = if param.ty.is_float() { Kind::FloatStore } else { Kind::Store };
+            let data = Input::Reg(self.outgoing(param, value));
+            return self.write(kind, Size::Quad, place, data);
+        };
+        if self.is_small_copy(size.into(), align.bytes()) {
+            let original = self.address(value);
+            return self.copy_chunks(place, original, size, align.bytes());
+        }
+        let args = [self.address_value(place, Size::Quad), self.reg(value), self.integer(size.into())];
+        self.call_library(Library::Memcpy, args);
+    }
+
+    pub(super) fn call_library(&mut self, function: Library, args: [VReg; 3]) {
+        let mut draft = Draft::new(Kind::Call, Size::Quad);
+        draft.op.memory = Memory::at(Base::Library(function), 0);
+        for (arg, &reg) in args.into_iter().zip(ARGUMENTS[Class::Int as usize]) {
+            draft.operand(Operand::new(arg, Role::Use).at(reg));
+        }
+        self.finish_call(&mut draft);
+    }
+
+    fn finish_call(&mut self, draft: &mut Draft) {
+        draft.effects |= Effects::CALL;
+        self.finish(None, draft).clobbers = CALLER_SAVED;
+    }
+}
