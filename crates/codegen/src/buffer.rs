@@ -173,7 +173,8 @@ impl CodeBuffer {
     }
 
     pub(crate) fn final_relocations(&self) -> Vec<Relocation> {
-        let settle = |&(mark, r): &(_, Relocation)| Relocation { offset: self.offset(mark) + r.offset, ..r };
+        let settle =
+            |&(mark, r): &(_, Relocation)| Relocation { offset: self.offset(mark) + r.offset, ..r };
         self.relocations.iter().map(settle).collect()
     }
 

@@ -38,7 +38,8 @@ pub fn check(
         pass_block(func, allocation, block, first_visit, &mut demands)
             .map_err(|why| format!("block {block}: {why}"))?;
         let params: FxHashMap<VReg, usize> = func.params(block).iter().copied().zip(0..).collect();
-        for (place, value) in demands.iter().flat_map(|(&p, all)| all.iter().map(move |&v| (p, v))) {
+        for (place, value) in demands.iter().flat_map(|(&p, all)| all.iter().map(move |&v| (p, v)))
+        {
             if block == 0 {
                 return Err(format!("nothing puts {value} in {place:?}"));
             }
@@ -110,7 +111,9 @@ fn pass_block(
         }
     }
     match demands.values().flatten().find(|value| defined.contains(value)) {
-        Some(stale) => Err(format!("{stale} is read from a place that its definition did not reach")),
+        Some(stale) => {
+            Err(format!("{stale} is read from a place that its definition did not reach"))
+        }
         None => Ok(()),
     }
 }

@@ -55,7 +55,8 @@ pub enum Stage {
 }
 
 impl Stage {
-    const NAMES: [&str; 6] = ["select", "allocate", "schedule", "check-allocation", "layout", "encode"];
+    const NAMES: [&str; 6] =
+        ["select", "allocate", "schedule", "check-allocation", "layout", "encode"];
 }
 
 /// Times and counts, summed over functions.
@@ -66,8 +67,15 @@ pub struct Report {
 }
 
 impl Report {
-    const COUNTS: [&str; 7] =
-        ["instructions", "copies", "spills", "reloads", "constants", "reordered runs", "code bytes"];
+    const COUNTS: [&str; 7] = [
+        "instructions",
+        "copies",
+        "spills",
+        "reloads",
+        "constants",
+        "reordered runs",
+        "code bytes",
+    ];
 
     /// Adds `other` to this.
     pub fn merge(&mut self, other: &Report) {
@@ -163,7 +171,8 @@ impl<'t, T: Target> Compiler<'t, T> {
         }
         if let Some(original) = original {
             self.allocator.check_colours(func, &self.allocation).map_err(Error::Allocation)?;
-            crate::check::check(&original, func, &file, &self.allocation).map_err(Error::Allocation)?;
+            crate::check::check(&original, func, &file, &self.allocation)
+                .map_err(Error::Allocation)?;
             finished(Stage::Check);
         }
 

@@ -72,7 +72,8 @@ impl Frame {
             offset as u32
         };
         self.spills.clear();
-        self.spills.extend(allocation.slot_bytes.iter().map(|&size| take(size.into(), size.into())));
+        self.spills
+            .extend(allocation.slot_bytes.iter().map(|&size| take(size.into(), size.into())));
         needs.slots.sort_unstable_by_key(|&slot| (source.slots[slot].size, slot));
         needs.slots.dedup();
         for &slot in &needs.slots {
@@ -104,7 +105,8 @@ impl Frame {
             for step in allocation.steps_of(block) {
                 let mut touch = |place| match place {
                     Place::Reg(reg) => regs |= reg,
-                    Place::Constant(value) if !needs.recipes[func.values[value].recipe as usize] => {}
+                    Place::Constant(value)
+                        if !needs.recipes[func.values[value].recipe as usize] => {}
                     _ => effects |= Effects::FRAME,
                 };
                 match *step {
@@ -118,7 +120,9 @@ impl Frame {
             }
             self.saved |= regs & file.callee_saved;
             calls |= effects.contains(Effects::CALL);
-            if effects.intersects(Effects::CALL | Effects::FRAME) || !(regs & file.callee_saved).is_empty() {
+            if effects.intersects(Effects::CALL | Effects::FRAME)
+                || !(regs & file.callee_saved).is_empty()
+            {
                 self.mark(block);
             }
         }

@@ -75,7 +75,8 @@ impl Layout {
             let inner = regions.innermost(edge.from as usize);
             let leaves = inner.is_some_and(|h| !(h..regions.end(h)).contains(&(to as usize)));
             let node = &mut self.nodes[edge.to as usize];
-            node.anchor = if leaves { to.max(regions.end(inner.unwrap_or(0)) as u32) } else { edge.from };
+            node.anchor =
+                if leaves { to.max(regions.end(inner.unwrap_or(0)) as u32) } else { edge.from };
             node.region = region(if leaves { to } else { edge.from });
         }
     }
@@ -84,14 +85,16 @@ impl Layout {
         // Only forward edges are followed, and from the end, so there is no cycle and no chain.
         for block in (1..func.blocks.len()).rev() {
             if let ([edge], []) = (func.edges_of(block), allocation.steps_of(block)) {
-                let is_kept = |to: usize| !allocation.steps_of(to).is_empty() || func.edges_of(to).len() != 1;
+                let is_kept =
+                    |to: usize| !allocation.steps_of(to).is_empty() || func.edges_of(to).len() != 1;
                 if edge.to as usize > block || is_kept(edge.to as usize) {
                     self.nodes[block].forward = self.nodes[edge.to as usize].forward;
                 }
             }
         }
         func.edges.iter_mut().for_each(|edge| edge.to = self.nodes[edge.to as usize].forward);
-        let kept = func.edges.iter().filter(|edge| self.nodes[edge.from as usize].forward == edge.from);
+        let kept =
+            func.edges.iter().filter(|edge| self.nodes[edge.from as usize].forward == edge.from);
         self.predecessors.fill(func.blocks.len(), kept.map(|edge| (edge.to as usize, edge.from)));
     }
 
@@ -100,7 +103,8 @@ impl Layout {
         for edge in &func.edges {
             let (from, to) = (self.nodes[edge.from as usize], self.nodes[edge.to as usize]);
             let source = func.blocks[edge.from as usize];
-            let alike = (source.frequency < COLD) == (func.blocks[edge.to as usize].frequency < COLD);
+            let alike =
+                (source.frequency < COLD) == (func.blocks[edge.to as usize].frequency < COLD);
             let bias = match source.edges.len() {
                 1 => 1.1,
                 2 if to.anchor <= from.anchor && to.region == edge.to => 0.9,
@@ -132,7 +136,8 @@ impl Layout {
         self.chains.clear();
         for (block, node) in (0..).zip(&self.nodes) {
             if node.forward == block && !node.has_previous {
-                let anchors = Self::chain(&self.nodes, block).map(|b| self.nodes[b as usize].anchor);
+                let anchors =
+                    Self::chain(&self.nodes, block).map(|b| self.nodes[b as usize].anchor);
                 let cold = func.blocks[block as usize].frequency < COLD;
                 self.chains.push((cold, anchors.fold(NONE, u32::min), block));
             }
@@ -147,7 +152,8 @@ impl Layout {
                 self.order.push(block);
                 block = self.nodes[block as usize].next;
             }
-            let is_waiting = |chain: &(bool, u32, u32)| self.nodes[chain.2 as usize].position == NONE;
+            let is_waiting =
+                |chain: &(bool, u32, u32)| self.nodes[chain.2 as usize].position == NONE;
             while self.chains.get(earliest).is_some_and(|chain| !is_waiting(chain)) {
                 earliest += 1;
             }
@@ -155,7 +161,8 @@ impl Layout {
             let last = self.order[self.order.len() - 1] as usize;
             let region = self.nodes[last].region;
             let loop_end = if region == NONE { 0 } else { regions.end(region as usize) as u32 };
-            let sibling = self.chains.get(index + 1).filter(|c| is_waiting(c) && !c.0 && c.1 < loop_end);
+            let sibling =
+                self.chains.get(index + 1).filter(|c| is_waiting(c) && !c.0 && c.1 < loop_end);
             let onward = (func.edges_of(last).iter())
                 .filter(|edge| self.nodes[edge.to as usize].position == NONE)
                 .filter(|edge| !self.nodes[edge.to as usize].has_previous)
@@ -172,7 +179,8 @@ impl Layout {
 
     fn chain_index(&self, func: &Function, first: u32) -> usize {
         let anchors = Self::chain(&self.nodes, first).map(|b| self.nodes[b as usize].anchor);
-        let key = (func.blocks[first as usize].frequency < COLD, anchors.fold(NONE, u32::min), first);
+        let key =
+            (func.blocks[first as usize].frequency < COLD, anchors.fold(NONE, u32::min), first);
         self.chains.partition_point(|&chain| chain < key)
     }
 
@@ -183,7 +191,8 @@ impl Layout {
         for edge in func.edges.iter().filter(|edge| edge.frequency >= HOT) {
             if position(edge.from) != NONE && position(edge.to) <= position(edge.from) {
                 let before = func.edges_of(self.order[position(edge.to) as usize - 1] as usize);
-                let falls: f32 = before.iter().filter(|e| e.to == edge.to).map(|e| e.frequency).sum();
+                let falls: f32 =
+                    before.iter().filter(|e| e.to == edge.to).map(|e| e.frequency).sum();
                 self.aligned[edge.to as usize] |= HOT * falls <= edge.frequency;
             }
         }

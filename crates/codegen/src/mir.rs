@@ -191,7 +191,13 @@ impl Inst {
 
     /// An instruction with no clobbers or effects.
     pub fn new(op: u32, operands: Span) -> Inst {
-        Inst { op, operands, clobbers: RegSet::EMPTY, effects: Effects::empty(), timing: Timing::Alu }
+        Inst {
+            op,
+            operands,
+            clobbers: RegSet::EMPTY,
+            effects: Effects::empty(),
+            timing: Timing::Alu,
+        }
     }
 }
 
@@ -269,7 +275,8 @@ impl Function {
     /// Whether `block` goes on to its one successor with no instruction to say so.
     pub fn ends_in_jump(&self, block: usize) -> bool {
         let Block { insts, edges, .. } = self.blocks[block];
-        edges.len() == 1 && insts.range().last().is_none_or(|last| self.insts[last].op == Inst::JUMP)
+        edges.len() == 1
+            && insts.range().last().is_none_or(|last| self.insts[last].op == Inst::JUMP)
     }
 
     /// Each parameter of the edge's target, with its argument.

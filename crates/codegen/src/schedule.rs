@@ -144,20 +144,28 @@ const SPILL_CLASSES: usize = 16;
 
 impl Scheduler {
     /// Returns the number of runs of code that it reordered.
-    pub(crate) fn run(&mut self, func: &Function, cpu: &CpuModel, allocation: &mut Allocation) -> u64 {
+    pub(crate) fn run(
+        &mut self,
+        func: &Function,
+        cpu: &CpuModel,
+        allocation: &mut Allocation,
+    ) -> u64 {
         let (least_frequency, least_steps) = if cpu.out_of_order { (64.0, 8) } else { (0.0, 3) };
         let effects = |step: Option<&Step>| match step {
             Some(&Step::Inst(inst)) => func.insts[inst as usize].effects,
             _ => Effects::empty(),
         };
         let mut reordered = 0;
-        for (block, _) in func.blocks.iter().enumerate().filter(|(_, b)| b.frequency >= least_frequency) {
+        for (block, _) in
+            func.blocks.iter().enumerate().filter(|(_, b)| b.frequency >= least_frequency)
+        {
             let span = allocation.blocks[block].range();
             let mut first = span.start;
             for index in span.start..=span.end {
                 let steps = &allocation.steps[..span.end];
                 let pinned = index == span.end
-                    || effects(steps.get(index)).intersects(Effects::BARRIER | Effects::CALL | Effects::FUSES)
+                    || effects(steps.get(index))
+                        .intersects(Effects::BARRIER | Effects::CALL | Effects::FUSES)
                     || effects(steps.get(index + 1)).contains(Effects::FUSES);
                 if pinned || index - first == DependenceGraph::CAPACITY {
                     if index - first >= least_steps {
@@ -219,10 +227,14 @@ impl Scheduler {
                     if data.effects.intersects(Effects::LOAD | Effects::STORE) {
                         touch(Some(MEMORY), data.effects.contains(Effects::STORE));
                     }
-                    (data.timing, data.effects.contains(Effects::LOAD) && data.timing != Timing::Load)
+                    (
+                        data.timing,
+                        data.effects.contains(Effects::LOAD) && data.timing != Timing::Load,
+                    )
                 }
             };
-            let latency = cpu.cost(timing).latency + if loads { cpu.cost(Timing::Load).latency } else { 0 };
+            let latency =
+                cpu.cost(timing).latency + if loads { cpu.cost(Timing::Load).latency } else { 0 };
             self.graph.push(timing, latency.into(), inputs & !this, after & !this);
         }
         let Some(order) = self.graph.schedule(cpu) else { return false };

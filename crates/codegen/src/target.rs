@@ -105,7 +105,11 @@ pub struct Emission<'a, T: Target> {
 
 /// How to leave `block` by a conditional branch, when `next` is laid out after it: whether to invert
 /// the condition, where the branch then goes, and where a jump after it goes if one is needed.
-pub fn branch_plan(func: &Function, block: usize, next: Option<Label>) -> (bool, Label, Option<Label>) {
+pub fn branch_plan(
+    func: &Function,
+    block: usize,
+    next: Option<Label>,
+) -> (bool, Label, Option<Label>) {
     let edges = func.edges_of(block);
     let is_next = |index: usize| next == Some(Label(edges[index].to));
     let inverted = !is_next(1) && (is_next(0) || edges[1].frequency > edges[0].frequency);

@@ -16,7 +16,8 @@ const MAX_DATA: u64 = (1 << 31) - (1 << 24);
 pub fn write_object(module: &Module, functions: &[MachineCode]) -> Result<Vec<u8>, Error> {
     let machine = Machine::of(module.triple.architecture)?;
     let object = Object::new(BinaryFormat::Elf, machine.architecture, Endianness::Little);
-    let mut writer = Writer { module, machine, object, symbols: SecondaryMap::new(), library: Vec::new() };
+    let mut writer =
+        Writer { module, machine, object, symbols: SecondaryMap::new(), library: Vec::new() };
     writer.check_symbols()?;
     let data = writer.define_data();
     writer.define_functions(functions)?;
@@ -24,7 +25,13 @@ pub fn write_object(module: &Module, functions: &[MachineCode]) -> Result<Vec<u8
         for relocation in &data.relocations {
             let symbol = writer.symbol(relocation.symbol);
             let offset = start + relocation.offset;
-            writer.relocate(section, offset, RelocationKind::Absolute, symbol, relocation.addend)?;
+            writer.relocate(
+                section,
+                offset,
+                RelocationKind::Absolute,
+                symbol,
+                relocation.addend,
+            )?;
         }
     }
     // Without this section, linkers make the stack executable.
@@ -44,11 +51,14 @@ impl<'a> Writer<'a> {
     fn check_symbols(&self) -> Result<(), Error> {
         let mut total = 0u64;
         for (symbol, data) in self.module.live_symbols() {
-            let size = self.module.data_of(symbol).map_or(0, |d| d.size.saturating_add(d.align.bytes()));
+            let size =
+                self.module.data_of(symbol).map_or(0, |d| d.size.saturating_add(d.align.bytes()));
             total = total.saturating_add(size);
             let why = match () {
                 () if data.name.contains('\0') => "has a zero byte in its name",
-                () if total > MAX_DATA => "does not fit: an object's data must be under 2 GiB in all",
+                () if total > MAX_DATA => {
+                    "does not fit: an object's data must be under 2 GiB in all"
+                }
                 () => continue,
             };
             return Err(Error::Symbol { name: data.name.clone(), why });
@@ -107,7 +117,11 @@ impl<'a> Writer<'a> {
                     (false, false) => StandardSection::ReadOnlyDataWithRel,
                 });
                 start = self.object.append_section_data(section, &data.bytes, align);
-                self.object.append_section_data(section, &vec![0; room as usize - data.bytes.len()], 1);
+                self.object.append_section_data(
+                    section,
+                    &vec![0; room as usize - data.bytes.len()],
+                    1,
+                );
             }
             self.object.set_symbol_data(id, section, start, data.size);
             if !is_plain {
@@ -138,9 +152,14 @@ impl<'a> Writer<'a> {
             let mut pool = (text, 0);
             if !code.pool.is_empty() {
                 let section = self.object.section_id(StandardSection::ReadOnlyData);
-                pool = (section, self.object.append_section_data(section, &code.pool, code.pool_align.into()));
+                pool = (
+                    section,
+                    self.object.append_section_data(section, &code.pool, code.pool_align.into()),
+                );
             }
-            for (relocations, place) in [(&code.relocations, (text, start)), (&code.pool_relocations, pool)] {
+            for (relocations, place) in
+                [(&code.relocations, (text, start)), (&code.pool_relocations, pool)]
+            {
                 for &Relocation { offset, kind, referent, addend } in relocations {
                     let (symbol, base) = match referent {
                         Referent::Symbol(symbol) => (self.symbol(symbol), 0),
@@ -148,7 +167,13 @@ impl<'a> Writer<'a> {
                         Referent::Text => (self.object.section_symbol(text), start),
                         Referent::Pool => (self.object.section_symbol(pool.0), pool.1),
                     };
-                    self.relocate(place.0, place.1 + u64::from(offset), kind, symbol, addend + base as i64)?;
+                    self.relocate(
+                        place.0,
+                        place.1 + u64::from(offset),
+                        kind,
+                        symbol,
+                        addend + base as i64,
+                    )?;
                 }
             }
         }
@@ -170,7 +195,9 @@ impl<'a> Writer<'a> {
             return id;
         }
         let declared = self.module.find_symbol(name);
-        let id = match declared.filter(|&symbol| self.module.symbols[symbol].linkage == Linkage::External) {
+        let id = match declared
+            .filter(|&symbol| self.module.symbols[symbol].linkage == Linkage::External)
+        {
             Some(symbol) => self.symbol(symbol),
             None => self.declare(name, object::SymbolKind::Text, Linkage::External),
         };
@@ -187,6 +214,8 @@ impl<'a> Writer<'a> {
         addend: i64,
     ) -> Result<(), Error> {
         let flags = RelocationFlags::Elf { r_type: (self.machine.relocation_type)(kind) };
-        Ok(self.object.add_relocation(section, write::Relocation { offset, symbol, addend, flags })?)
+        Ok(self
+            .object
+            .add_relocation(section, write::Relocation { offset, symbol, addend, flags })?)
     }
 }

@@ -1,8 +1,8 @@
 //! The `.eh_frame` section, which lets debuggers, profilers and exceptions walk the stack.
 
 use gimli::write::{
-    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry,
-    FrameTable, RelocateWriter, Relocation,
+    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec,
+    FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation,
 };
 use gimli::{Encoding, Format, LittleEndian, Register};
 use sinopia_codegen::{MachineCode, UnwindRule};
@@ -51,7 +51,8 @@ pub(crate) fn eh_frame<'a>(
         }
         table.add_fde(common, entry);
     }
-    let mut section = EhFrame(Section { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
+    let mut section =
+        EhFrame(Section { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
     table.write_eh_frame(&mut section)?;
     Ok(section.0)
 }

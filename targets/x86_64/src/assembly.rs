@@ -69,15 +69,20 @@ impl Printer<'_> {
 
     fn function(&mut self, code: &MachineCode) -> fmt::Result {
         let id = code.symbol.as_u32();
-        let insts: Vec<Instruction> = Decoder::new(64, &code.text, DecoderOptions::NONE).into_iter().collect();
-        let is_jump = |inst: &Instruction| inst.op0_kind() == OpKind::NearBranch64 && inst.mnemonic() != Mnemonic::Call;
+        let insts: Vec<Instruction> =
+            Decoder::new(64, &code.text, DecoderOptions::NONE).into_iter().collect();
+        let is_jump = |inst: &Instruction| {
+            inst.op0_kind() == OpKind::NearBranch64 && inst.mnemonic() != Mnemonic::Call
+        };
         let tables = table_entries(code);
         let jumps = insts.iter().filter(|inst| is_jump(inst)).map(Instruction::near_branch64);
-        let labels: BTreeSet<u64> = jumps.chain(tables.iter().map(|&(_, _, target)| target)).collect();
+        let labels: BTreeSet<u64> =
+            jumps.chain(tables.iter().map(|&(_, _, target)| target)).collect();
 
         self.define(code.symbol, ".text", "function", code.align.into())?;
         writeln!(self.out, "\t.cfi_startproc")?;
-        let (mut relocations, mut unwind) = (code.relocations.iter().peekable(), code.unwind.iter().peekable());
+        let (mut relocations, mut unwind) =
+            (code.relocations.iter().peekable(), code.unwind.iter().peekable());
         for inst in &insts {
             while let Some(&(_, rule)) = unwind.next_if(|row| u64::from(row.0) <= inst.ip()) {
                 self.unwind(rule)?;
@@ -86,7 +91,8 @@ impl Printer<'_> {
                 writeln!(self.out, ".L{id}_{:x}:", inst.ip())?;
             }
             let mut text = String::new();
-            if let Some(relocation) = relocations.next_if(|r| u64::from(r.offset) < inst.next_ip()) {
+            if let Some(relocation) = relocations.next_if(|r| u64::from(r.offset) < inst.next_ip())
+            {
                 text = self.relocated(code, inst, relocation);
             } else if is_jump(inst) {
                 self.formatter.format_mnemonic(inst, &mut text);
@@ -111,7 +117,12 @@ impl Printer<'_> {
         writeln!(self.out)
     }
 
-    fn relocated(&mut self, code: &MachineCode, inst: &Instruction, relocation: &Relocation) -> String {
+    fn relocated(
+        &mut self,
+        code: &MachineCode,
+        inst: &Instruction,
+        relocation: &Relocation,
+    ) -> String {
         let name = match relocation.referent {
             Referent::Symbol(symbol) => self.name(symbol),
             Referent::Library(name) => name.into(),
@@ -121,7 +132,10 @@ impl Printer<'_> {
         let operand = match relocation.kind {
             RelocationKind::Call => return format!("callq   {name}@PLT"),
             RelocationKind::Got => format!("{name}@GOTPCREL"),
-            _ => with_addend(name, relocation.addend + (inst.next_ip() - u64::from(relocation.offset)) as i64),
+            _ => with_addend(
+                name,
+                relocation.addend + (inst.next_ip() - u64::from(relocation.offset)) as i64,
+            ),
         };
         let mut text = String::new();
         self.formatter.format(inst, &mut text);
@@ -166,7 +180,11 @@ impl Printer<'_> {
         let mut done = 0;
         for relocation in &data.relocations {
             self.contents(data, done, relocation.offset)?;
-            writeln!(self.out, "\t.quad {}", with_addend(self.name(relocation.symbol), relocation.addend))?;
+            writeln!(
+                self.out,
+                "\t.quad {}",
+                with_addend(self.name(relocation.symbol), relocation.addend)
+            )?;
             done = relocation.offset + 8;
         }
         self.contents(data, done, data.size.max(1))?;

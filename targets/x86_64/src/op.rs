@@ -156,9 +156,13 @@ pub(crate) enum Kind {
     Update(Alu),
     Multiply,
     /// The high half of `rax` times the input.
-    MultiplyHigh { signed: bool },
+    MultiplyHigh {
+        signed: bool,
+    },
     /// Divides `rax` by the input.
-    Divide { signed: bool },
+    Divide {
+        signed: bool,
+    },
     Shift(Shift),
     /// A shift of BMI2, whose count is in any register.
     ShiftAny(Shift),
@@ -167,7 +171,9 @@ pub(crate) enum Kind {
     SwapBytes,
     Count(Count),
     /// The index of the highest or the lowest one, or the second input if there is none.
-    Scan { highest: bool },
+    Scan {
+        highest: bool,
+    },
     Set(Test),
     /// The first further register if the test holds, else the second.
     Choose(Test),
@@ -195,10 +201,14 @@ impl Kind {
     pub(crate) fn timing(self) -> Timing {
         match self {
             Kind::Store | Kind::FloatStore | Kind::Update(_) => Timing::Store,
-            Kind::Multiply | Kind::MultiplyHigh { .. } | Kind::Count(_) | Kind::Scan { .. } => Timing::Multiply,
+            Kind::Multiply | Kind::MultiplyHigh { .. } | Kind::Count(_) | Kind::Scan { .. } => {
+                Timing::Multiply
+            }
             Kind::Divide { .. } => Timing::Divide,
             Kind::Shift(_) | Kind::ShiftAny(_) | Kind::Set(_) | Kind::Choose(_) => Timing::Shift,
-            Kind::FloatMove | Kind::Float(Float::And | Float::AndNot | Float::Or | Float::Xor) => Timing::FloatMove,
+            Kind::FloatMove | Kind::Float(Float::And | Float::AndNot | Float::Or | Float::Xor) => {
+                Timing::FloatMove
+            }
             Kind::Float(Float::Mul) => Timing::FloatMultiply,
             Kind::Float(Float::Div) | Kind::SquareRoot => Timing::FloatDivide,
             Kind::Float(_) => Timing::FloatAdd,

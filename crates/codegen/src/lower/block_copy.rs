@@ -16,7 +16,8 @@ fn chunks(length: u32, widest: u32, may_overlap: bool) -> impl Iterator<Item = (
     let mut done = 0;
     std::iter::from_fn(move || {
         let left = length - done;
-        let (fitting, covering) = (1 << left.min(widest).checked_ilog2()?, left.next_power_of_two());
+        let (fitting, covering) =
+            (1 << left.min(widest).checked_ilog2()?, left.next_power_of_two());
         let (offset, size) = if may_overlap && fitting < left && covering <= widest.min(length) {
             (length - covering, covering)
         } else {
@@ -45,14 +46,17 @@ impl<T: Target> Lower<'_, T> {
     /// Lowers the `memcpy`, `memmove` or `memset` `inst` in line, if it is small. Tells whether it did.
     pub fn small_block_operation(&mut self, inst: Value) -> bool {
         let ir = self.ir;
-        let (opcode, source, align) = (ir.opcode(inst), ir.arg(inst, 1), ir.access(inst).align.bytes());
+        let (opcode, source, align) =
+            (ir.opcode(inst), ir.arg(inst, 1), ir.access(inst).align.bytes());
         let (mut widest, may_overlap) = self.target.widest_access(align);
         let fill = ir.as_constant(source).filter(|_| opcode == Opcode::Memset);
         if opcode == Opcode::Memset && fill.is_none() {
             widest = widest.min(8);
         }
-        let most = u64::from(widest) * if opcode == Opcode::Memmove { MAX_MOVED_CHUNKS } else { MAX_CHUNKS };
-        let Some(length) = ir.as_constant(ir.arg(inst, 2)).filter(|&length| length <= most.into()) else {
+        let most = u64::from(widest)
+            * if opcode == Opcode::Memmove { MAX_MOVED_CHUNKS } else { MAX_CHUNKS };
+        let Some(length) = ir.as_constant(ir.arg(inst, 2)).filter(|&length| length <= most.into())
+        else {
             return false;
         };
         if ir.flags(inst).contains(Flags::VOLATILE) {
@@ -76,8 +80,9 @@ impl<T: Target> Lower<'_, T> {
         if opcode == Opcode::Memcpy {
             self.copy_chunks(to, from, length as u32, align);
         } else {
-            let loaded: SmallVec<[_; 8]> =
-                chunks.map(|(offset, size)| (offset, size, T::load_chunk(self, from, offset, size))).collect();
+            let loaded: SmallVec<[_; 8]> = chunks
+                .map(|(offset, size)| (offset, size, T::load_chunk(self, from, offset, size)))
+                .collect();
             for (offset, size, data) in loaded {
                 T::store_chunk(self, to, offset, size, Source::Reg(data));
             }

@@ -106,7 +106,8 @@ impl<T: Target> Lower<'_, T> {
     }
 
     pub(super) fn exit(&mut self, edge: Edge) -> Exit {
-        let (label, frequency) = (self.ir.target(edge).as_u32(), self.frequencies.edge(self.ir, edge));
+        let (label, frequency) =
+            (self.ir.target(edge).as_u32(), self.frequencies.edge(self.ir, edge));
         Exit { label, args: self.list(self.ir.edge_args(edge)), frequency }
     }
 
@@ -120,7 +121,9 @@ impl<T: Target> Lower<'_, T> {
             return Ok(self.exit(edge));
         };
         draft.early_returns += 1;
-        let pass = |&result: &Value| match ir.opcode(result) == Opcode::Param && ir.block_of(result) == to {
+        let pass = |&result: &Value| match ir.opcode(result) == Opcode::Param
+            && ir.block_of(result) == to
+        {
             true => ir.edge_args(edge)[ir.param_index(result)],
             false => result,
         };
@@ -187,7 +190,8 @@ impl<T: Target> Lower<'_, T> {
         };
         let sides = [ir.arg(condition, 0), ir.arg(condition, second)];
         let is_test = |&side: &Value| ir.opcode(side).is_pure() && ir.ty(side) == Type::I1;
-        let splits = self.uses(condition) == 1 && self.is_local(condition) && sides.iter().any(is_test);
+        let splits =
+            self.uses(condition) == 1 && self.is_local(condition) && sides.iter().any(is_test);
         splits.then_some((sides[0], sides[1], both))
     }
 
@@ -216,7 +220,10 @@ impl<T: Target> Lower<'_, T> {
             draft.numbers[*label as usize] = number;
         }
         for (from, &(_, block)) in (0..).zip(draft.blocks.iter().rev()) {
-            let insts = Span::append(&mut func.insts, draft.insts[block.insts.range()].iter().rev().copied());
+            let insts = Span::append(
+                &mut func.insts,
+                draft.insts[block.insts.range()].iter().rev().copied(),
+            );
             let edges = draft.edges[block.edges.range()].iter().map(|exit| mir::Edge {
                 from,
                 to: draft.numbers[exit.label as usize],
@@ -237,6 +244,10 @@ impl<T: Target> Lower<'_, T> {
                 *reg = std::mem::replace(&mut aliases[reg.index()], root);
             }
         };
-        func.operands.iter_mut().map(|operand| &mut operand.value).chain(&mut func.lists).for_each(resolve);
+        func.operands
+            .iter_mut()
+            .map(|operand| &mut operand.value)
+            .chain(&mut func.lists)
+            .for_each(resolve);
     }
 }

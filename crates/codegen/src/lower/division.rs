@@ -70,8 +70,10 @@ impl<T: Target> Lower<'_, T> {
         let zeros = divisor.trailing_zeros();
         let odd = divisor >> zeros;
         // Each of Newton's steps doubles the number of right bits, from three.
-        let inverse = (0..5).fold(odd, |x, _| x.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(x))));
-        let shifted = self.by(if signed { Opcode::Ashr } else { Opcode::Lshr }, dividend, zeros.into());
+        let inverse =
+            (0..5).fold(odd, |x, _| x.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(x))));
+        let shifted =
+            self.by(if signed { Opcode::Ashr } else { Opcode::Lshr }, dividend, zeros.into());
         self.by(Opcode::Mul, shifted, inverse as i64)
     }
 
@@ -108,7 +110,8 @@ impl<T: Target> Lower<'_, T> {
         if divisor.is_power_of_two() {
             // Adding `divisor - 1` to a negative number makes the shift round toward zero.
             let log = i64::from(divisor.ilog2());
-            let sign = if log == 1 || bits <= 32 { dividend } else { self.by(Opcode::Ashr, dividend, 63) };
+            let sign =
+                if log == 1 || bits <= 32 { dividend } else { self.by(Opcode::Ashr, dividend, 63) };
             let bias = self.by(Opcode::Lshr, sign, 64 - log);
             let biased = T::arithmetic(self, Opcode::Add, bias, Reg(dividend));
             return self.by(Opcode::Ashr, biased, log);

@@ -101,8 +101,17 @@ impl<T: Target> Lower<'_, T> {
         let analyses = Analyses::default();
         let (loops, frequencies) = (analyses.loops(ir), analyses.frequencies(ir));
         let block = ir.entry();
-        let mut cx =
-            Lower { target, module, ir, loops, frequencies, out, block, epoch: 0, last_temporary: None };
+        let mut cx = Lower {
+            target,
+            module,
+            ir,
+            loops,
+            frequencies,
+            out,
+            block,
+            epoch: 0,
+            last_temporary: None,
+        };
         cx.out.draft.start(ir);
         cx.survey()?;
 
@@ -151,7 +160,11 @@ impl<T: Target> Lower<'_, T> {
             }
             self.out.draft.note_calls(ir, block, calls);
             for &edge in ir.succs(block) {
-                if self.loops.headed_by(ir.target(edge)).is_some_and(|l| self.loops.contains(l, block)) {
+                if self
+                    .loops
+                    .headed_by(ir.target(edge))
+                    .is_some_and(|l| self.loops.contains(l, block))
+                {
                     ir.edge_args(edge).iter().for_each(|arg| values[arg.index()].carried = true);
                 }
             }
@@ -188,19 +201,23 @@ impl<T: Target> Lower<'_, T> {
     }
 
     fn select(&mut self, inst: Value) -> Result<(), Error> {
-        let (first_inst, first_operand) = (self.out.draft.insts.len(), self.out.func.operands.len());
+        let (first_inst, first_operand) =
+            (self.out.draft.insts.len(), self.out.func.operands.len());
         self.last_temporary = None;
         let result = T::select(self, inst)?;
         self.out.draft.insts[first_inst..].reverse();
         self.out.values[inst.index()].selected = true;
-        let (Some(result), Some(wanted)) = (result, self.out.values[inst.index()].reg.expand()) else {
+        let (Some(result), Some(wanted)) = (result, self.out.values[inst.index()].reg.expand())
+        else {
             return Ok(());
         };
         let func = &mut self.out.func;
         if self.last_temporary == Some(result) && result.index() + 1 == func.values.len() {
             // The usual case: the temporary is new, and can give way to the wanted register.
             let operands = func.operands[first_operand..].iter_mut();
-            operands.filter(|operand| operand.value == result).for_each(|operand| operand.value = wanted);
+            operands
+                .filter(|operand| operand.value == result)
+                .for_each(|operand| operand.value = wanted);
             self.out.aliases.pop();
             let mut values: Vec<_> = std::mem::take(&mut func.values).into();
             values.pop();
@@ -217,7 +234,9 @@ impl<T: Target> Lower<'_, T> {
         let ir = self.ir;
         let edges = ir.succs(self.block);
         let test = ir.args(terminator).first().copied().filter(|&test| {
-            ir.opcode(test).is_int_compare() && self.uses(test) == 1 && ir.opcode(terminator) == Opcode::Branch
+            ir.opcode(test).is_int_compare()
+                && self.uses(test) == 1
+                && ir.opcode(terminator) == Opcode::Branch
         });
         let args = edges.iter().flat_map(|&edge| ir.edge_args(edge));
         if edges.len() > 2 || args.clone().count() > 32 {
@@ -311,7 +330,13 @@ impl<T: Target> Lower<'_, T> {
     }
 
     /// A new constant, which `recipe` makes wherever the allocator likes.
-    pub fn constant(&mut self, class: Class, origin: Origin, recipe: T::Op, in_frame: bool) -> VReg {
+    pub fn constant(
+        &mut self,
+        class: Class,
+        origin: Origin,
+        recipe: T::Op,
+        in_frame: bool,
+    ) -> VReg {
         let recipe = self.add_op(recipe);
         self.out.needs.recipes.resize(recipe as usize + 1, false);
         self.out.needs.recipes[recipe as usize] = in_frame;
@@ -319,7 +344,11 @@ impl<T: Target> Lower<'_, T> {
     }
 
     /// The constant that `key` names, which `make` makes the first time.
-    pub fn shared_constant(&mut self, key: (u8, u128), make: impl FnOnce(&mut Self) -> VReg) -> VReg {
+    pub fn shared_constant(
+        &mut self,
+        key: (u8, u128),
+        make: impl FnOnce(&mut Self) -> VReg,
+    ) -> VReg {
         if let Some(&reg) = self.out.pool.registers.get(&key) {
             return reg;
         }

@@ -88,7 +88,8 @@ impl<T: Target> Lower<'_, T> {
 
         let clusters = clusters(&ranges);
         let default = ir.target(edges[0]);
-        let is_void = ir.first(default).is_some_and(|first| ir.opcode(first) == Opcode::Unreachable);
+        let is_void =
+            ir.first(default).is_some_and(|first| ir.opcode(first) == Opcode::Unreachable);
         let default_share = exits[0].frequency / clusters.len() as f32;
         let this = self.new_label(self.frequencies.block(self.block));
         let selector = T::extend(self, args[0], signed);
@@ -111,7 +112,8 @@ impl<T: Target> Lower<'_, T> {
         let mut this = this;
         for (index, cluster) in chain.iter().enumerate() {
             let rest = &chain[index + 1..];
-            let default = Exit { frequency: switch.default_share * chain.len() as f32, ..switch.exits[0] };
+            let default =
+                Exit { frequency: switch.default_share * chain.len() as f32, ..switch.exits[0] };
             let otherwise = match rest {
                 [] => switch.has_default.then_some(default),
                 _ => Some(self.new_label(frequency(rest, switch))),
@@ -121,7 +123,13 @@ impl<T: Target> Lower<'_, T> {
         }
     }
 
-    fn test_cluster(&mut self, switch: &Switch, mut this: Exit, cluster: &[Range], otherwise: Option<Exit>) {
+    fn test_cluster(
+        &mut self,
+        switch: &Switch,
+        mut this: Exit,
+        cluster: &[Range],
+        otherwise: Option<Exit>,
+    ) {
         let (low, high) = (cluster[0].low, cluster[cluster.len() - 1].high);
         let frequency = cluster.iter().map(|range| range.frequency).sum();
         let is_table = cluster.len() > 1;
@@ -156,7 +164,9 @@ impl<T: Target> Lower<'_, T> {
             let start = range.low.abs_diff(low) as usize;
             let hole = if switch.has_default { 0 } else { range.exit };
             let end = range.high.abs_diff(low) as usize + 1;
-            for (exit, until, frequency) in [(hole, start, switch.default_share / 16.0), (range.exit, end, range.frequency)] {
+            for (exit, until, frequency) in
+                [(hole, start, switch.default_share / 16.0), (range.exit, end, range.frequency)]
+            {
                 if entries.len() < until {
                     let place = *places.entry(exit).or_insert_with(|| {
                         exits.push(Exit { frequency: 0.0, ..switch.exits[exit] });

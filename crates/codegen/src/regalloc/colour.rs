@@ -145,7 +145,14 @@ impl Walk<'_> {
     }
 
     /// The cheapest of `free`, once a register that another web will want costs a `copy` more.
-    pub(super) fn cheapest(&self, mut prices: Prices, free: RegSet, value: VReg, at: Point, copy: f32) -> Reg {
+    pub(super) fn cheapest(
+        &self,
+        mut prices: Prices,
+        free: RegSet,
+        value: VReg,
+        at: Point,
+        copy: f32,
+    ) -> Reg {
         let mut examined = RegSet::EMPTY;
         loop {
             let reg = prices.cheapest(free);

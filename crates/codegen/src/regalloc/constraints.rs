@@ -103,7 +103,8 @@ impl Walk<'_> {
             if self.func.values[value].is_constant() {
                 let hoisted = point < self.state(value).hoisted_until;
                 free = if hoisted { free - self.trail.untouched } else { RegSet::EMPTY };
-            } else if !(free & self.trail.untouched).is_empty() && !self.repays_saving(value, point) {
+            } else if !(free & self.trail.untouched).is_empty() && !self.repays_saving(value, point)
+            {
                 free -= self.trail.untouched;
             } else if free.is_empty() && !is_cold {
                 let rival = self.cheapest_to_evict(safe, point + 1);
@@ -116,7 +117,8 @@ impl Walk<'_> {
                 self.evict(from);
                 continue;
             }
-            let (to, dirty) = (self.choose(value, free, RegSet::EMPTY, point + 1), self.dirty.has(from));
+            let (to, dirty) =
+                (self.choose(value, free, RegSet::EMPTY, point + 1), self.dirty.has(from));
             self.trail.moves.push(Move { from: Place::Reg(from), to: Place::Reg(to), value });
             self.release(from);
             self.assign(value, to, dirty);

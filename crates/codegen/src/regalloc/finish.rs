@@ -54,7 +54,8 @@ impl Finisher {
         self.store_at_definition.clear();
         self.store_at_definition.extend(func.values.keys().map(|value| {
             let stores = trail.values[value.index()].store_frequency;
-            stores > 0.0 && stores >= func.blocks[graph.liveness.life(value).block as usize].frequency
+            stores > 0.0
+                && stores >= func.blocks[graph.liveness.life(value).block as usize].frequency
         }));
         self.colour_slots(func, graph, trail, out);
 
@@ -116,7 +117,9 @@ impl Finisher {
                         self.transfers.push(Transfer { copy, clean: !dirty.has(reg) });
                     }
                 };
-                for (param, arg) in func.bindings(edge).filter(|&(param, _)| liveness.is_used(param)) {
+                for (param, arg) in
+                    func.bindings(edge).filter(|&(param, _)| liveness.is_used(param))
+                {
                     let reg = entry.iter().find(|r| r.value == param).map_or(Reg::NONE, |r| r.reg);
                     transfer(arg, place(func, param, reg));
                 }
@@ -131,8 +134,11 @@ impl Finisher {
                 for resident in exit.iter().filter(|resident| (dirty - unsaved).has(resident.reg)) {
                     let value = resident.value;
                     if liveness.is_live(value, start) && !is_param(value) {
-                        let copy =
-                            Move { from: Place::Reg(resident.reg), to: Place::Slot(value.as_u32()), value };
+                        let copy = Move {
+                            from: Place::Reg(resident.reg),
+                            to: Place::Slot(value.as_u32()),
+                            value,
+                        };
                         self.transfers.push(Transfer { copy, clean: false });
                         values[value.index()].store_frequency += edge.frequency;
                     }
@@ -144,7 +150,13 @@ impl Finisher {
     }
 
     /// Gives each web that is ever in memory a slot that no web it may interfere with has.
-    fn colour_slots(&mut self, func: &Function, graph: &Interference, trail: &Trail, out: &mut Allocation) {
+    fn colour_slots(
+        &mut self,
+        func: &Function,
+        graph: &Interference,
+        trail: &Trail,
+        out: &mut Allocation,
+    ) {
         let values = func.values.len();
         reset(&mut self.slots, values + Spare::SLOTS as usize, NO_SLOT);
         self.spilled_webs.clear();
@@ -229,7 +241,8 @@ impl Finisher {
                 Step::Inst(inst) => {
                     out.steps.push(step);
                     if spills {
-                        for result in func.operands_of(inst as usize).iter().filter(|o| o.is_def()) {
+                        for result in func.operands_of(inst as usize).iter().filter(|o| o.is_def())
+                        {
                             store_if_due(result.value, result.reg, &mut out.steps);
                         }
                     }

@@ -88,7 +88,8 @@ impl Interference {
                 self.unions.push(Vec::new());
             }
         }
-        self.joined = std::mem::replace(&mut self.unions[self.union_of[a.index()] as usize], joined);
+        self.joined =
+            std::mem::replace(&mut self.unions[self.union_of[a.index()] as usize], joined);
         self.leader[b.index()] = a;
     }
 

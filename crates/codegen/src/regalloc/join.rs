@@ -95,7 +95,9 @@ impl Walk<'_> {
                 if found.is_some() || self.func.values[arg].is_constant() {
                     param.held += edge.frequency;
                 }
-                if let Some(found) = found.filter(|_| edge.from == main.from || !param.reg.is_some()) {
+                if let Some(found) =
+                    found.filter(|_| edge.from == main.from || !param.reg.is_some())
+                {
                     param.reg = found.reg;
                 }
             }
@@ -109,7 +111,8 @@ impl Walk<'_> {
     fn admit_to_join(&mut self, candidates: &mut Vec<Candidate>, total: f32, start: Point) {
         let liveness = &self.graph.liveness;
         candidates.retain(|c| {
-            let used_in_loop = || self.innermost_loop.is_some_and(|l| liveness.weight(c.value, l) > 0.0);
+            let used_in_loop =
+                || self.innermost_loop.is_some_and(|l| liveness.weight(c.value, l) > 0.0);
             let is_constant = self.func.values[c.value].is_constant();
             c.worth >= 0.0
                 && (c.held >= 0.75 * total
@@ -162,7 +165,8 @@ impl Walk<'_> {
             let is_inner = block != header && regions.is_header(block);
             let excess = if is_inner { &self.pressure.of_loop } else { &self.pressure.of_block };
             for class in Class::ALL {
-                let fit = self.pressure.live_in(self.func, header, class) - excess[block][class as usize];
+                let fit =
+                    self.pressure.live_in(self.func, header, class) - excess[block][class as usize];
                 let fit = fit.clamp(0, Reg::LIMIT as i32) as usize;
                 room[class as usize][fit] += data.frequency.min(self.frequency);
             }
@@ -187,7 +191,9 @@ impl Walk<'_> {
             let uses = liveness.weight(c.value, span);
             c.worth = match () {
                 () if c.is_param => 2.0 * uses + entered,
-                () if self.func.values[c.value].is_constant() => 0.5 * (uses - entered) + c.held / 2.0,
+                () if self.func.values[c.value].is_constant() => {
+                    0.5 * (uses - entered) + c.held / 2.0
+                }
                 () => uses - entered + 2.0 * c.held,
             };
         }

@@ -105,7 +105,8 @@ impl Liveness {
             if last.block == life.block {
                 continue;
             }
-            if let Some(header) = regions.outermost_after(last.block as usize, life.block as usize) {
+            if let Some(header) = regions.outermost_after(last.block as usize, life.block as usize)
+            {
                 life.hull.to = Interval::of_loop(func, regions, header).to;
             }
             let allowed = budget + BUDGET_PER_VALUE;
@@ -124,7 +125,8 @@ impl Liveness {
         self.found_uses.clear();
         for (b, data) in func.blocks.iter().enumerate() {
             let block = b as u32;
-            let born = |from| Life { hull: Interval { from, to: from + 1 }, block, ..Life::default() };
+            let born =
+                |from| Life { hull: Interval { from, to: from + 1 }, block, ..Life::default() };
             for &param in func.params(b) {
                 self.lives[param.index()] = born(block_start(func, b));
             }
@@ -169,9 +171,11 @@ impl Liveness {
             }
             let (first, interval, edges) = match regions.outermost_after(block, home) {
                 Some(h) => (h, Interval::of_loop(func, regions, h), self.entries.get(h)),
-                None => {
-                    (block, Interval { from: block_start(func, block), to }, regions.incoming(block))
-                }
+                None => (
+                    block,
+                    Interval { from: block_start(func, block), to },
+                    regions.incoming(block),
+                ),
             };
             if self.found.last() != Some(&interval) {
                 self.found.push(interval);

@@ -57,7 +57,8 @@ impl Allocator {
         self.regions.compute(func);
         self.graph.compute(func, &self.regions);
         self.pressure.compute(func, &self.regions, &self.graph.liveness, file);
-        walk::Walk::new(func, file, &self.regions, &self.graph, &self.pressure, &mut self.trail).run();
+        walk::Walk::new(func, file, &self.regions, &self.graph, &self.pressure, &mut self.trail)
+            .run();
         self.finisher.run(func, file, &self.graph, &mut self.trail, out);
     }
 

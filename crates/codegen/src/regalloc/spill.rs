@@ -20,8 +20,8 @@ impl Walk<'_> {
         let liveness = &self.graph.liveness;
         let constant = self.func.values[value].is_constant();
         let scope = self.innermost_loop.unwrap_or(Interval { from: 0, to: Point::MAX });
-        let invariant =
-            self.innermost_loop.is_some() && (constant || liveness.life(value).hull.from < scope.from);
+        let invariant = self.innermost_loop.is_some()
+            && (constant || liveness.life(value).hull.from < scope.from);
         // The store of a loop's invariant is moved to its definition, so only the reload counts.
         let cost = match () {
             () if constant => 0.5,

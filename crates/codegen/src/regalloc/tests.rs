@@ -22,7 +22,10 @@ impl Generator {
         let mut func = Function::default();
         let origins = [Origin::Constant, Origin::ConstantInMemory];
         let constants = (0..4)
-            .map(|i| func.values.push(VRegData { origin: origins[i / 2], ..VRegData::word(Class::ALL[i % 2]) }))
+            .map(|i| {
+                func.values
+                    .push(VRegData { origin: origins[i / 2], ..VRegData::word(Class::ALL[i % 2]) })
+            })
             .collect();
         Generator { rng, file: RegisterFile { allocatable, callee_saved }, func, constants }
     }
@@ -33,7 +36,8 @@ impl Generator {
     }
 
     fn pick(&mut self, scope: &[VReg], class: Option<Class>) -> VReg {
-        let fits = |value: &&VReg| class.is_none_or(|class| self.func.values[**value].class == class);
+        let fits =
+            |value: &&VReg| class.is_none_or(|class| self.func.values[**value].class == class);
         let choices: Vec<_> = scope.iter().chain(&self.constants).filter(fits).collect();
         *choices[self.rng.usize(..choices.len())]
     }
@@ -46,14 +50,17 @@ impl Generator {
 
     fn inst(&mut self, scope: &mut Vec<VReg>, is_terminator: bool) {
         let kind = if is_terminator { 9 } else { self.rng.u8(..10) };
-        let mut inputs: Vec<_> = (0..self.rng.u8(..4)).map(|_| Operand::new(self.pick(scope, None), Role::Use)).collect();
+        let mut inputs: Vec<_> = (0..self.rng.u8(..4))
+            .map(|_| Operand::new(self.pick(scope, None), Role::Use))
+            .collect();
         let mut results: Vec<_> =
             (0..u8::from(!is_terminator)).map(|_| Operand::new(self.fresh(), Role::Def)).collect();
         let mut clobbers = RegSet::EMPTY;
         match kind {
             // A call, perhaps through a pointer.
             0 => {
-                clobbers = (self.file.allocatable[0] | self.file.allocatable[1]) - self.file.callee_saved;
+                clobbers =
+                    (self.file.allocatable[0] | self.file.allocatable[1]) - self.file.callee_saved;
                 for (index, input) in (0..2).zip(&mut inputs) {
                     *input = self.fix(*input, 1 - index);
                 }
@@ -78,7 +85,10 @@ impl Generator {
                 }
             }
         }
-        inputs.iter_mut().filter(|input| !input.fixed).for_each(|input| input.foldable = self.rng.bool());
+        inputs
+            .iter_mut()
+            .filter(|input| !input.fixed)
+            .for_each(|input| input.foldable = self.rng.bool());
         scope.extend(results.iter().map(|result| result.value));
         let operands = Span::append(&mut self.func.operands, results.into_iter().chain(inputs));
         self.func.insts.push(Inst { clobbers, ..Inst::new(0, operands) });
@@ -106,13 +116,15 @@ impl Generator {
                 dominators[to] &= dominators[from] | 1 << to;
             }
         }
-        let params: Vec<Vec<_>> =
-            (0..count).map(|b| (0..self.rng.usize(..=b.min(9))).map(|_| self.fresh()).collect()).collect();
+        let params: Vec<Vec<_>> = (0..count)
+            .map(|b| (0..self.rng.usize(..=b.min(9))).map(|_| self.fresh()).collect())
+            .collect();
         let mut defined: Vec<Vec<VReg>> = Vec::new();
         for block in 0..count {
             let above = (0..block).filter(|other| dominators[block] >> other & 1 != 0);
             let mut scope: Vec<_> = above.flat_map(|other| defined[other].clone()).collect();
-            let (inherited, first_inst, first_edge) = (scope.len(), self.func.insts.len(), self.func.edges.len());
+            let (inherited, first_inst, first_edge) =
+                (scope.len(), self.func.insts.len(), self.func.edges.len());
             scope.extend(&params[block]);
             (0..self.rng.u8(..8)).for_each(|_| self.inst(&mut scope, false));
             if successors[block].len() == 1 && self.rng.u8(..8) != 0 {
@@ -122,7 +134,10 @@ impl Generator {
             }
             let frequency = 2f32.powi(self.rng.i32(-4..8));
             for &to in &successors[block] {
-                let args: Vec<_> = params[to].iter().map(|&p| self.pick(&scope, Some(self.func.values[p].class))).collect();
+                let args: Vec<_> = params[to]
+                    .iter()
+                    .map(|&p| self.pick(&scope, Some(self.func.values[p].class)))
+                    .collect();
                 let args = Span::append(&mut self.func.lists, args);
                 let frequency = frequency * self.rng.f32();
                 self.func.edges.push(Edge { from: block as u32, to: to as u32, args, frequency });
@@ -159,11 +174,14 @@ fn the_checker_notices_a_lost_store() {
         let (original, file) = Generator::new(seed).generate();
         let mut func = original.clone();
         allocator.allocate(&mut func, &file, &mut allocation);
+        let reads_slot =
+            func.operands.iter().any(|&o| matches!(allocation.place(&func, o), Place::Slot(_)));
         let stores = allocation.steps.iter_mut().filter_map(|step| match step {
             Step::Move(copy @ Move { to: Place::Slot(_), .. }) => Some(copy),
             _ => None,
         });
-        if stores.map(|store| store.to = store.from).count() > 0 {
+        stores.for_each(|store| store.to = store.from);
+        if reads_slot {
             tried += 1;
             noticed += u32::from(check(&original, &func, &file, &allocation).is_err());
         }
@@ -176,7 +194,8 @@ fn the_colour_check_notices_neighbours_in_one_register() {
     let mut func = Function::default();
     let values = [(); 2].map(|()| func.values.push(VRegData::word(Class::Int)));
     for role in [Role::Def, Role::Use] {
-        let operands = Span::append(&mut func.operands, values.map(|value| Operand::new(value, role)));
+        let operands =
+            Span::append(&mut func.operands, values.map(|value| Operand::new(value, role)));
         func.insts.push(Inst::new(0, operands));
     }
     func.blocks.push(Block { insts: Span::new(0, 2), frequency: 1.0, ..Block::default() });

@@ -146,8 +146,11 @@ impl<'a> Walk<'a> {
     }
 
     fn snapshot(&mut self) -> Span {
-        let resident =
-            |reg: Reg| Resident { value: self.holder[reg.index()], reg, dirty: self.dirty.has(reg) };
+        let resident = |reg: Reg| Resident {
+            value: self.holder[reg.index()],
+            reg,
+            dirty: self.dirty.has(reg),
+        };
         Span::append(&mut self.trail.residents, self.occupied.map(resident))
     }
 

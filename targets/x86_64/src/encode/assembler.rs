@@ -39,12 +39,16 @@ impl Arg {
     }
 
     pub(super) fn reg(self) -> u8 {
-        let Arg::Reg(reg) = self else { unreachable!("selection asked for a register, not {self:?}") };
+        let Arg::Reg(reg) = self else {
+            unreachable!("selection asked for a register, not {self:?}")
+        };
         reg
     }
 
     pub(super) fn address(self) -> Amode<u8> {
-        let Arg::Memory(address) = self else { unreachable!("selection gave an address, not {self:?}") };
+        let Arg::Memory(address) = self else {
+            unreachable!("selection gave an address, not {self:?}")
+        };
         address
     }
 
@@ -52,7 +56,9 @@ impl Arg {
     pub(super) fn reads(self, reg: u8) -> bool {
         match self {
             Arg::Reg(base) | Arg::Memory(Amode::ImmReg { base, .. }) => base == reg,
-            Arg::Memory(Amode::ImmRegRegShift { base, index, .. }) => base == reg || index.enc() == reg,
+            Arg::Memory(Amode::ImmRegRegShift { base, index, .. }) => {
+                base == reg || index.enc() == reg
+            }
             _ => false,
         }
     }
@@ -283,9 +289,13 @@ impl<'a> Assembler<'a> {
             (Probe::Compare, ..) => self.compare(size, a, b),
             (Probe::Test, _, Arg::Memory(_)) => self.test(size, b, a),
             (Probe::Test, ..) => self.test(size, a, b),
-            (Probe::BitTest, _, Arg::Imm(n)) => put!(self, size => btl_mi | btq_mi(a.reg(), n as u8)),
+            (Probe::BitTest, _, Arg::Imm(n)) => {
+                put!(self, size => btl_mi | btq_mi(a.reg(), n as u8))
+            }
             (Probe::BitTest, ..) => put!(self, size => btl_mr | btq_mr(a.reg(), b.reg())),
-            (Probe::FloatCompare, ..) => put!(self, size => ucomiss_a | ucomisd_a(a.reg(), b.xmm())),
+            (Probe::FloatCompare, ..) => {
+                put!(self, size => ucomiss_a | ucomisd_a(a.reg(), b.xmm()))
+            }
         }
     }
 
@@ -294,7 +304,9 @@ impl<'a> Assembler<'a> {
             (Arg::Imm(n), Byte) => put!(self, cmpb_mi(a.gpr(), n as u8)),
             (Arg::Imm(n @ -128..128), Word) => put!(self, cmpw_mi_sxb(a.gpr(), n as i8)),
             (Arg::Imm(n), Word) => put!(self, cmpw_mi(a.gpr(), n as u16)),
-            (Arg::Imm(n @ -128..128), _) => put!(self, size => cmpl_mi_sxb | cmpq_mi_sxb(a.gpr(), n as i8)),
+            (Arg::Imm(n @ -128..128), _) => {
+                put!(self, size => cmpl_mi_sxb | cmpq_mi_sxb(a.gpr(), n as i8))
+            }
             (Arg::Imm(n), Long) => put!(self, cmpl_mi(a.gpr(), n as u32)),
             (Arg::Imm(n), _) => put!(self, cmpq_mi(a.gpr(), n as i32)),
             (Arg::Reg(b), Byte) => put!(self, cmpb_mr(a.gpr(), b)),
@@ -320,7 +332,9 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn multiply(&mut self, size: Size, to: u8, a: Arg, b: Arg) {
         match b {
-            Arg::Imm(n @ -128..128) => put!(self, size => imull_rmi_sxb | imulq_rmi_sxb(to, a.gpr(), n as i8)),
+            Arg::Imm(n @ -128..128) => {
+                put!(self, size => imull_rmi_sxb | imulq_rmi_sxb(to, a.gpr(), n as i8))
+            }
             Arg::Imm(n) if size == Long => put!(self, imull_rmi(to, a.gpr(), n as u32)),
             Arg::Imm(n) => put!(self, imulq_rmi_sxl(to, a.gpr(), n as i32)),
             _ => put!(self, size => imull_rm | imulq_rm(to, b.gpr())),

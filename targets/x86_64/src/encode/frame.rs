@@ -20,12 +20,17 @@ impl Encoder<'_> {
     /// Each register that is pushed, in order, and how far the caller's frame is above it.
     fn pushes(&self) -> SmallVec<[(Reg, i32); 8]> {
         let frame_pointer = self.frame.frame_pointer.then_some(RBP);
-        frame_pointer.into_iter().chain(self.frame.saved).zip((2..).map(|words| WORD * words)).collect()
+        frame_pointer
+            .into_iter()
+            .chain(self.frame.saved)
+            .zip((2..).map(|words| WORD * words))
+            .collect()
     }
 
     /// The bytes that the return address and the pushes take, and the bytes below those.
     fn extent(&self) -> (i32, i32) {
-        let pushed = WORD as u32 * (1 + u32::from(self.frame.frame_pointer) + self.frame.saved.size() as u32);
+        let pushed = WORD as u32
+            * (1 + u32::from(self.frame.frame_pointer) + self.frame.saved.size() as u32);
         let total = (pushed + self.frame.size).next_multiple_of(self.frame.align.clamp(8, 16));
         (pushed as i32, (total - pushed) as i32)
     }
@@ -57,7 +62,12 @@ impl Encoder<'_> {
             self.asm.alu(Alu::Sub, Size::Quad, Arg::Reg(RSP.0), Arg::Imm(reserved.into()));
         }
         if has_pointer {
-            self.asm.alu(Alu::And, Size::Quad, Arg::Reg(RSP.0), Arg::Imm(-i64::from(self.frame.align)));
+            self.asm.alu(
+                Alu::And,
+                Size::Quad,
+                Arg::Reg(RSP.0),
+                Arg::Imm(-i64::from(self.frame.align)),
+            );
         } else if reserved != 0 {
             self.asm.code.unwind(CfaOffset(pushed + reserved));
         }
@@ -89,7 +99,11 @@ impl Encoder<'_> {
         let (reg, offset) = self.caller_frame();
         self.asm.code.unwind(Cfa(dwarf(reg), offset));
         for (reg, depth) in self.pushes() {
-            self.asm.code.unwind(if *self.framed { Saved(dwarf(reg), -depth) } else { Restored(dwarf(reg)) });
+            self.asm.code.unwind(if *self.framed {
+                Saved(dwarf(reg), -depth)
+            } else {
+                Restored(dwarf(reg))
+            });
         }
     }
 }

@@ -105,7 +105,11 @@ impl<'a> Encoder<'a> {
             (from, Place::Reg(to)) => {
                 let from = self.place(from);
                 self.overwrite(number(to));
-                if is_xmm(to) { self.asm.float_load(size, number(to), from) } else { self.asm.load(size, number(to), from) }
+                if is_xmm(to) {
+                    self.asm.float_load(size, number(to), from)
+                } else {
+                    self.asm.load(size, number(to), from)
+                }
             }
             (Place::Reg(from), to) => {
                 let to = self.place(to);
@@ -182,17 +186,19 @@ impl<'a> Encoder<'a> {
                 self.asm.load_address(size, to, a.address());
                 None
             }
-            Kind::Alu(alu) => match sum(a, b).filter(|_| alu == Alu::Add && !a.reads(to) && !b.reads(to)) {
-                Some(address) => {
-                    self.asm.load_address(size, to, address);
-                    None
+            Kind::Alu(alu) => {
+                match sum(a, b).filter(|_| alu == Alu::Add && !a.reads(to) && !b.reads(to)) {
+                    Some(address) => {
+                        self.asm.load_address(size, to, address);
+                        None
+                    }
+                    None => {
+                        let b = self.two_address(op, to, a, b, alu != Alu::Sub);
+                        self.asm.alu(alu, size, Arg::Reg(to), b);
+                        Some(Flags::Result(size, to))
+                    }
                 }
-                None => {
-                    let b = self.two_address(op, to, a, b, alu != Alu::Sub);
-                    self.asm.alu(alu, size, Arg::Reg(to), b);
-                    Some(Flags::Result(size, to))
-                }
-            },
+            }
             Kind::Negate => {
                 self.two_address(op, to, a, b, false);
                 put!(&mut self.asm, size => negl_m | negq_m(to));
@@ -207,8 +213,14 @@ impl<'a> Encoder<'a> {
                 self.choose(test.cond, size, to, further);
                 None
             }
-            Kind::FloatMove | Kind::Float(_) | Kind::SquareRoot | Kind::Reprecise | Kind::IntToFloat(_)
-            | Kind::FloatToInt(_) | Kind::BitsToFloat | Kind::FloatToBits => {
+            Kind::FloatMove
+            | Kind::Float(_)
+            | Kind::SquareRoot
+            | Kind::Reprecise
+            | Kind::IntToFloat(_)
+            | Kind::FloatToInt(_)
+            | Kind::BitsToFloat
+            | Kind::FloatToBits => {
                 self.compute_float(op, to, a, b);
                 None
             }
@@ -264,16 +276,26 @@ impl<'a> Encoder<'a> {
             self.asm.float_load(size, to, Arg::Imm(0));
         }
         if let Kind::Float(float) = op.kind {
-            let b = self.two_address(op, to, a, b, float.commutes() && (size != Size::Octa || matches!(b, Arg::Reg(_))));
+            let b = self.two_address(
+                op,
+                to,
+                a,
+                b,
+                float.commutes() && (size != Size::Octa || matches!(b, Arg::Reg(_))),
+            );
             return self.asm.float(float, size, to, b);
         }
         let asm = &mut self.asm;
         match op.kind {
             Kind::SquareRoot => put!(asm, size => sqrtss_a | sqrtsd_a(to, a.xmm())),
             Kind::Reprecise => put!(asm, size => cvtsd2ss_a | cvtss2sd_a(to, a.xmm())),
-            Kind::IntToFloat(Size::Long) => put!(asm, size => cvtsi2ssl_a | cvtsi2sdl_a(to, a.gpr())),
+            Kind::IntToFloat(Size::Long) => {
+                put!(asm, size => cvtsi2ssl_a | cvtsi2sdl_a(to, a.gpr()))
+            }
             Kind::IntToFloat(_) => put!(asm, size => cvtsi2ssq_a | cvtsi2sdq_a(to, a.gpr())),
-            Kind::FloatToInt(Size::Long) => put!(asm, size => cvttss2si_a | cvttss2si_aq(to, a.xmm())),
+            Kind::FloatToInt(Size::Long) => {
+                put!(asm, size => cvttss2si_a | cvttss2si_aq(to, a.xmm()))
+            }
             Kind::FloatToInt(_) => put!(asm, size => cvttsd2si_a | cvttsd2si_aq(to, a.xmm())),
             Kind::BitsToFloat => put!(asm, size => movd_a | movq_a(to, a.gpr())),
             Kind::FloatToBits => put!(asm, size => movd_b | movq_b(to, a.reg())),
@@ -286,7 +308,8 @@ impl<'a> Encoder<'a> {
         let reads_result = matches!(Cond(cond.0 & !1), Cond::EQUAL | Cond::SIGN);
         match (self.flags, a) {
             (Flags::Result(known, result), Arg::Reg(reg)) => {
-                (probe, size, reg, b) == (Probe::Compare, known, result, Arg::Imm(0)) && reads_result
+                (probe, size, reg, b) == (Probe::Compare, known, result, Arg::Imm(0))
+                    && reads_result
             }
             _ => self.flags == Flags::Probed(probe, size, a, b),
         }
@@ -296,7 +319,8 @@ impl<'a> Encoder<'a> {
         if !self.is_known(test, a, b) {
             self.asm.probe(test.probe, test.size, a, b);
             let in_memory = matches!(a, Arg::Memory(_)) || matches!(b, Arg::Memory(_));
-            self.flags = if in_memory { Flags::Unknown } else { Flags::Probed(test.probe, test.size, a, b) };
+            self.flags =
+                if in_memory { Flags::Unknown } else { Flags::Probed(test.probe, test.size, a, b) };
         }
     }
 
@@ -316,7 +340,8 @@ impl<'a> Encoder<'a> {
 
     fn choose(&mut self, cond: Cond, size: Size, to: u8, sides: &[Operand]) {
         let (yes, no) = (number(sides[0].reg), number(sides[1].reg));
-        let (cond, yes, no) = if to == yes && to != no { (cond.inverse(), no, yes) } else { (cond, yes, no) };
+        let (cond, yes, no) =
+            if to == yes && to != no { (cond.inverse(), no, yes) } else { (cond, yes, no) };
         if is_xmm(sides[0].reg) {
             if to != no {
                 self.asm.float_load(size, to, Arg::Reg(no));
@@ -355,7 +380,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn branch(&mut self, cond: Cond) {
-        let (inverted, taken, otherwise) = sinopia_codegen::branch_plan(self.func, self.block, self.next);
+        let (inverted, taken, otherwise) =
+            sinopia_codegen::branch_plan(self.func, self.block, self.next);
         self.jump_if(if inverted { cond.inverse() } else { cond }, taken);
         if let Some(otherwise) = otherwise {
             self.asm.code.branch(X86_64::ALWAYS, otherwise);

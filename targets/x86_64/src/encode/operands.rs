@@ -60,9 +60,8 @@ impl Encoder<'_> {
         match place {
             Place::Reg(reg) => Arg::Reg(number(reg)),
             Place::Slot(slot) => Arg::Memory(based(RSP.0, self.frame.spills[slot as usize] as i32)),
-            Place::Constant(value) => {
-                self.memory(self.ops[self.func.values[value].recipe as usize].memory, &mut [].iter())
-            }
+            Place::Constant(value) => self
+                .memory(self.ops[self.func.values[value].recipe as usize].memory, &mut [].iter()),
         }
     }
 
@@ -70,7 +69,8 @@ impl Encoder<'_> {
         if let Some(referent) = memory.base.referent() {
             let is_got = matches!(memory.base, Base::Got(_));
             let kind = if is_got { RelocationKind::Got } else { RelocationKind::Relative };
-            self.asm.reference = Some(Relocation { offset: 0, kind, referent, addend: memory.offset.into() });
+            self.asm.reference =
+                Some(Relocation { offset: 0, kind, referent, addend: memory.offset.into() });
             return Arg::Memory(Amode::RipRelative { target: DeferredTarget::None });
         }
         let (base, start) = match memory.base {

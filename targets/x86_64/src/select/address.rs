@@ -62,7 +62,10 @@ impl Selector<'_, '_> {
                 Opcode::Ptradd | Opcode::Add => true,
                 opcode => opcode == Opcode::Or && ir.flags(value).contains(Flags::DISJOINT),
             };
-            if !is_sum || self.is_carried(value) || !self.add_offset(ir.arg(value, 1), shift, offset) {
+            if !is_sum
+                || self.is_carried(value)
+                || !self.add_offset(ir.arg(value, 1), shift, offset)
+            {
                 break;
             }
             value = ir.arg(value, 0);
@@ -81,8 +84,12 @@ impl Selector<'_, '_> {
     pub(super) fn as_scaled(&self, value: Value) -> Option<(Value, u8)> {
         let ir = self.ir;
         let shift = match ir.opcode(value) {
-            Opcode::Shl => ir.as_int(ir.arg(value, 1)).filter(|count| (1..=3).contains(count))? as u8,
-            Opcode::Mul => ir.as_int(ir.arg(value, 1)).filter(|by| matches!(by, 2 | 4 | 8))?.ilog2() as u8,
+            Opcode::Shl => {
+                ir.as_int(ir.arg(value, 1)).filter(|count| (1..=3).contains(count))? as u8
+            }
+            Opcode::Mul => {
+                ir.as_int(ir.arg(value, 1)).filter(|by| matches!(by, 2 | 4 | 8))?.ilog2() as u8
+            }
             _ => return None,
         };
         (self.is_in_same_loop(value) && !self.is_carried(value)).then(|| (ir.arg(value, 0), shift))
@@ -95,7 +102,10 @@ impl Selector<'_, '_> {
     fn address_plus(&mut self, pointer: Value, mut offset: i32) -> Address {
         let ir = self.ir;
         let pointer = self.strip_constants(pointer, 0, &mut offset);
-        if ir.opcode(pointer) == Opcode::Ptradd && self.is_in_same_loop(pointer) && !self.is_carried(pointer) {
+        if ir.opcode(pointer) == Opcode::Ptradd
+            && self.is_in_same_loop(pointer)
+            && !self.is_carried(pointer)
+        {
             return self.indexed_address(ir.arg(pointer, 0), ir.arg(pointer, 1), offset);
         }
         match ir.as_symbol(pointer).filter(|&symbol| self.is_near(symbol)) {
@@ -105,13 +115,20 @@ impl Selector<'_, '_> {
     }
 
     fn base_address(&mut self, base: Value, offset: i32) -> Address {
-        let Some(slot) = self.ir.as_slot(base) else { return Address::in_reg(self.reg(base), offset) };
+        let Some(slot) = self.ir.as_slot(base) else {
+            return Address::in_reg(self.reg(base), offset);
+        };
         self.use_slot(slot);
         Address::at(Base::Slot(slot), offset)
     }
 
     /// The sum of two values, which need be no pointer.
-    pub(super) fn indexed_address(&mut self, base: Value, index: Value, mut offset: i32) -> Address {
+    pub(super) fn indexed_address(
+        &mut self,
+        base: Value,
+        index: Value,
+        mut offset: i32,
+    ) -> Address {
         let base = self.strip_constants(base, 0, &mut offset);
         let index = self.strip_constants(index, 0, &mut offset);
         let (index, shift) = self.as_scaled(index).unwrap_or((index, 0));
@@ -125,7 +142,11 @@ impl Selector<'_, '_> {
         let mut offset = 0;
         let address = if self.add_offset(term, 0, &mut offset) {
             let shares = self.ir.opcode(base) == Opcode::Ptradd && self.uses(base) > 1;
-            if shares { Address::in_reg(self.reg(base), offset) } else { self.address_plus(base, offset) }
+            if shares {
+                Address::in_reg(self.reg(base), offset)
+            } else {
+                self.address_plus(base, offset)
+            }
         } else if self.foldable_load(term).is_some() {
             let (base, term) = (self.reg(base), self.input(term, Size::Quad));
             return self.binary(Opcode::Add, Size::Quad, base, term);

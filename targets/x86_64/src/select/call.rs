@@ -1,9 +1,9 @@
 //! Calls, parameters and results, by the System V convention. Aggregates are already split.
 
+use sinopia_codegen::Error;
 use sinopia_codegen::lower::class_of;
 use sinopia_codegen::mir::{Effects, Operand, Role, VReg};
 use sinopia_codegen::registers::{Class, Reg};
-use sinopia_codegen::Error;
 use sinopia_ir::{Param, Passing, Value};
 use smallvec::SmallVec;
 
@@ -60,7 +60,9 @@ impl Selector<'_, '_> {
         let ir = self.ir;
         let mut assigner = Assigner::new(ARGUMENTS);
         let mut draft = Draft::new(Kind::Entry, Size::Quad);
-        for (param, &value) in self.module.signature(ir.signature).params.iter().zip(ir.params(ir.entry())) {
+        for (param, &value) in
+            self.module.signature(ir.signature).params.iter().zip(ir.params(ir.entry()))
+        {
             let location = assigner.next(param);
             if !self.is_wanted(value) {
                 continue;
@@ -70,7 +72,9 @@ impl Selector<'_, '_> {
                     draft.operand(Operand::new(self.reg(value), Role::Def).at(reg));
                     continue;
                 }
-                (Location::Stack(offset), Passing::ByValue { .. }) => self.constant_address(Base::Incoming, offset),
+                (Location::Stack(offset), Passing::ByValue { .. }) => {
+                    self.constant_address(Base::Incoming, offset)
+                }
                 (Location::Stack(offset), _) => {
                     let place = Memory::at(Base::Incoming, offset);
                     self.constant_load(class_of(param.ty), Size::holding(param.ty), place)
@@ -100,7 +104,8 @@ impl Selector<'_, '_> {
             let reg = assigner.next_result(result)?;
             draft.operand(Operand::new(self.outgoing(result, value), Role::Use).at(reg));
         }
-        let in_memory = signature.params.iter().position(|param| param.passing == Passing::StructReturn);
+        let in_memory =
+            signature.params.iter().position(|param| param.passing == Passing::StructReturn);
         if let Some(index) = in_memory.filter(|_| results.is_empty()) {
             draft.operand(Operand::new(self.reg(ir.params(ir.entry())[index]), Role::Use).at(RAX));
         }
@@ -117,7 +122,9 @@ impl Selector<'_, '_> {
         for (param, &value) in signature.params.iter().zip(call.args) {
             match assigner.next(param) {
                 Location::Reg(reg) => in_registers.push((param, value, reg)),
-                Location::Stack(offset) => self.pass_on_stack(param, value, Address::at(Base::Outgoing, offset)),
+                Location::Stack(offset) => {
+                    self.pass_on_stack(param, value, Address::at(Base::Outgoing, offset))
+                }
             }
         }
         self.use_outgoing(assigner.stack, assigner.align);
@@ -158,7 +165,8 @@ impl Selector<'_, '_> {
             let original = self.address(value);
             return self.copy_chunks(place, original, size, align.bytes());
         }
-        let args = [self.address_value(place, Size::Quad), self.reg(value), self.integer(size.into())];
+        let args =
+            [self.address_value(place, Size::Quad), self.reg(value), self.integer(size.into())];
         self.call_library(Library::Memcpy, args);
     }
 

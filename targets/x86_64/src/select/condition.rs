@@ -32,7 +32,9 @@ impl Condition {
             (Probe::BitTest, ..) | (_, Input::Memory(_), _) | (_, _, Input::Memory(_)) => {
                 draft.input(self.a, Role::Use).input(self.b, Role::Use)
             }
-            (Probe::FloatCompare, ..) => draft.input(self.a, Role::Use).input_or_memory(self.b, Role::Use),
+            (Probe::FloatCompare, ..) => {
+                draft.input(self.a, Role::Use).input_or_memory(self.b, Role::Use)
+            }
             _ => draft.input_or_memory(self.a, Role::Use).input_or_memory(self.b, Role::Use),
         };
         draft.effects |= Effects::FUSES;
@@ -44,7 +46,8 @@ impl Selector<'_, '_> {
     /// The test that holds when the `i1` `value` is true.
     pub(crate) fn condition(&mut self, value: Value) -> Condition {
         let ir = self.ir;
-        let negates = ir.opcode(value) == Opcode::Xor && ir.as_constant(ir.arg(value, 1)) == Some(1);
+        let negates =
+            ir.opcode(value) == Opcode::Xor && ir.as_constant(ir.arg(value, 1)) == Some(1);
         let value = if negates { ir.arg(value, 0) } else { value };
         let condition = match ir.opcode(value) {
             opcode if opcode.is_int_compare() => self.integer_condition(value),
@@ -63,8 +66,12 @@ impl Selector<'_, '_> {
     pub(crate) fn compare(&mut self, opcode: Opcode, size: Size, a: Input, b: Input) -> Condition {
         let cond = Cond::of(opcode).expect("an integer comparison");
         let (cond, b) = match (opcode, b) {
-            (Opcode::Slt, Input::Imm(0)) | (Opcode::Sle, Input::Imm(-1)) => (Cond::SIGN, Input::Imm(0)),
-            (Opcode::Sge, Input::Imm(0)) | (Opcode::Sgt, Input::Imm(-1)) => (Cond::SIGN.inverse(), Input::Imm(0)),
+            (Opcode::Slt, Input::Imm(0)) | (Opcode::Sle, Input::Imm(-1)) => {
+                (Cond::SIGN, Input::Imm(0))
+            }
+            (Opcode::Sge, Input::Imm(0)) | (Opcode::Sgt, Input::Imm(-1)) => {
+                (Cond::SIGN.inverse(), Input::Imm(0))
+            }
             _ => (cond, self.encodable(b, size)),
         };
         Condition::new(Probe::Compare, size, cond, a, b)
@@ -81,12 +88,19 @@ impl Selector<'_, '_> {
             let [a, b] = [a, b].map(|side| Input::Reg(self.extend(side, signed, Size::Quad)));
             return self.compare(opcode, Size::Quad, a, b);
         };
-        if matches!(opcode, Opcode::Eq | Opcode::Ne) && ir.as_constant(b) == Some(0) && self.absorbs(a, Opcode::And) {
+        if matches!(opcode, Opcode::Eq | Opcode::Ne)
+            && ir.as_constant(b) == Some(0)
+            && self.absorbs(a, Opcode::And)
+        {
             let any = self.any_common_bit(a, size);
             return if opcode == Opcode::Ne { any } else { any.with(any.test.cond.inverse()) };
         }
         let b = self.input(b, size);
-        let a = if matches!(b, Input::Memory(_)) { Input::Reg(self.reg(a)) } else { self.reg_or_memory(a, size) };
+        let a = if matches!(b, Input::Memory(_)) {
+            Input::Reg(self.reg(a))
+        } else {
+            self.reg_or_memory(a, size)
+        };
         self.compare(opcode, size, a, b)
     }
 
@@ -134,7 +148,8 @@ impl Selector<'_, '_> {
     /// The result of a comparison, as 0 or 1.
     pub(super) fn truth(&mut self, inst: Value) -> VReg {
         let condition = self.condition(inst);
-        let mut set = |cond| self.compute(Class::Int, &condition.with(cond).draft(Kind::Set, Size::Long));
+        let mut set =
+            |cond| self.compute(Class::Int, &condition.with(cond).draft(Kind::Set, Size::Long));
         let (opcode, a, b) = match condition.test.cond {
             Cond::EQUAL_AND_ORDERED => (Opcode::And, set(Cond::EQUAL), set(Cond::PARITY.inverse())),
             Cond::UNEQUAL_OR_UNORDERED => (Opcode::Or, set(Cond::UNEQUAL), set(Cond::PARITY)),
@@ -143,14 +158,24 @@ impl Selector<'_, '_> {
         self.binary(opcode, Size::Long, a, Input::Reg(b))
     }
 
-    pub(super) fn choose(&mut self, class: Class, size: Size, condition: Condition, yes: VReg, no: VReg) -> VReg {
+    pub(super) fn choose(
+        &mut self,
+        class: Class,
+        size: Size,
+        condition: Condition,
+        yes: VReg,
+        no: VReg,
+    ) -> VReg {
         if condition.test.cond == Cond::EQUAL_AND_ORDERED {
             return self.choose(class, size, condition.with(Cond::UNEQUAL_OR_UNORDERED), no, yes);
         }
         // Two conditional moves in a row cannot be inverted, so only `no` can be overwritten.
         let role = if condition.test.cond.is_pair() { Role::Late } else { Role::Tied };
         let mut draft = condition.draft(Kind::Choose, size);
-        self.compute(class, draft.operand(Operand::new(yes, role)).operand(Operand::new(no, Role::Tied)))
+        self.compute(
+            class,
+            draft.operand(Operand::new(yes, role)).operand(Operand::new(no, Role::Tied)),
+        )
     }
 
     pub(super) fn choice(&mut self, inst: Value) -> VReg {
@@ -191,6 +216,9 @@ impl Selector<'_, '_> {
         let entry = Input::Memory(Address::in_reg(table, 0).indexed(index, 2));
         let distance = self.convert(Class::Int, Kind::SignExtend(Size::Long), Size::Quad, entry);
         let target = self.binary(Opcode::Add, Size::Quad, distance, Input::Reg(table));
-        self.finish(None, Draft::new(Kind::JumpIndirect, Size::Quad).input(Input::Reg(target), Role::Use));
+        self.finish(
+            None,
+            Draft::new(Kind::JumpIndirect, Size::Quad).input(Input::Reg(target), Role::Use),
+        );
     }
 }

@@ -45,7 +45,11 @@ impl Selector<'_, '_> {
 
     pub(super) fn integer(&mut self, number: i64) -> VReg {
         self.shared_constant((u8::MAX, number as u128), |cx| {
-            let op = Op { forms: [Form::Imm, Form::Absent], imm: number, ..Op::new(Kind::Move, Size::Quad) };
+            let op = Op {
+                forms: [Form::Imm, Form::Absent],
+                imm: number,
+                ..Op::new(Kind::Move, Size::Quad)
+            };
             cx.constant(Class::Int, Origin::Constant, op, false)
         })
     }
@@ -65,7 +69,9 @@ impl Selector<'_, '_> {
     pub(super) fn encodable(&mut self, input: Input, size: Size) -> Input {
         match input {
             Input::Imm(number) if size < Size::Quad => Input::Imm((number as i32).into()),
-            Input::Imm(number) if i32::try_from(number).is_err() => Input::Reg(self.integer(number)),
+            Input::Imm(number) if i32::try_from(number).is_err() => {
+                Input::Reg(self.integer(number))
+            }
             other => other,
         }
     }

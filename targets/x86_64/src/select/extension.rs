@@ -41,11 +41,19 @@ impl Selector<'_, '_> {
                 _ => ty.bits(),
             },
             Udiv | Urem if !ir.flags(value).contains(Flags::EXACT) => ty.bits(),
-            Add | Sub | Mul | Or | Xor | Shl | Ashr | Smin | Smax | Umin | Umax | Abs | Bswap => computed,
+            Add | Sub | Mul | Or | Xor | Shl | Ashr | Smin | Smax | Umin | Umax | Abs | Bswap => {
+                computed
+            }
             Rotl | Rotr if ty == Type::I32 => 32,
             Clz | Ctz | Popcnt => 7,
-            Param if ir.block_of(value) != ir.entry() && ir.pred_count(ir.block_of(value)) <= MAX_EDGES => {
-                ir.incoming(value).filter(|&(_, arg)| arg != value).map(|(_, arg)| of(arg)).fold(0, u32::max)
+            Param
+                if ir.block_of(value) != ir.entry()
+                    && ir.pred_count(ir.block_of(value)) <= MAX_EDGES =>
+            {
+                ir.incoming(value)
+                    .filter(|&(_, arg)| arg != value)
+                    .map(|(_, arg)| of(arg))
+                    .fold(0, u32::max)
             }
             Load => 1,
             _ if opcode.inverse().is_some() => 1,
@@ -79,8 +87,15 @@ impl Selector<'_, '_> {
             return reg;
         }
         match (Size::exactly(bits), signed) {
-            (Some(from), true) => self.convert(Class::Int, Kind::SignExtend(from), to, Input::Reg(reg)),
-            (_, false) => self.binary(Opcode::And, Size::Quad, reg, Input::Imm((u64::MAX >> (64 - bits)) as i64)),
+            (Some(from), true) => {
+                self.convert(Class::Int, Kind::SignExtend(from), to, Input::Reg(reg))
+            }
+            (_, false) => self.binary(
+                Opcode::And,
+                Size::Quad,
+                reg,
+                Input::Imm((u64::MAX >> (64 - bits)) as i64),
+            ),
             (None, true) if occupied == 1 => self.negate(to, reg),
             (None, true) => {
                 let spare = Input::Imm((to.bits() - bits).into());
@@ -92,6 +107,9 @@ impl Selector<'_, '_> {
 
     /// The low part of `reg`, extended with zeros.
     pub(super) fn low_part(&mut self, size: Size, reg: VReg) -> VReg {
-        self.compute(Class::Int, Draft::new(Kind::Move, size).input_or_memory(Input::Reg(reg), Role::Use))
+        self.compute(
+            Class::Int,
+            Draft::new(Kind::Move, size).input_or_memory(Input::Reg(reg), Role::Use),
+        )
     }
 }

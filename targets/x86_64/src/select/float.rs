@@ -10,7 +10,10 @@ use crate::op::{Float, Kind, Size};
 
 impl Selector<'_, '_> {
     fn float_binary(&mut self, float: Float, size: Size, a: VReg, b: Input) -> VReg {
-        self.compute(Class::Float, Draft::new(Kind::Float(float), size).two_address(a, b, float.commutes()))
+        self.compute(
+            Class::Float,
+            Draft::new(Kind::Float(float), size).two_address(a, b, float.commutes()),
+        )
     }
 
     /// Logic reads sixteen bytes, which is more than a spill slot has.
@@ -41,7 +44,10 @@ impl Selector<'_, '_> {
         };
         if let Some(mask) = mask {
             let (a, mask) = (self.reg(ir.arg(inst, 0)), Input::Reg(self.float(Size::Octa, mask)));
-            return self.compute(Class::Float, Draft::new(Kind::Float(float), Size::Octa).two_address(a, mask, false));
+            return self.compute(
+                Class::Float,
+                Draft::new(Kind::Float(float), Size::Octa).two_address(a, mask, false),
+            );
         }
         let (a, b) = self.ordered_operands(inst);
         let (a, b) = (self.reg(a), self.reg_or_memory(b, size));
@@ -90,7 +96,8 @@ impl Selector<'_, '_> {
         let half = self.binary(Opcode::Or, Size::Quad, half, Input::Reg(odd));
         let is_large = self.compare(Opcode::Slt, Size::Quad, Input::Reg(value), Input::Imm(0));
         let signed = self.choose(Class::Int, Size::Quad, is_large, half, value);
-        let float = self.convert(Class::Float, Kind::IntToFloat(Size::Quad), size, Input::Reg(signed));
+        let float =
+            self.convert(Class::Float, Kind::IntToFloat(Size::Quad), size, Input::Reg(signed));
         let doubled = self.float_binary(Float::Add, size, float, Input::Reg(float));
         self.choose(Class::Float, size, is_large, doubled, float)
     }
@@ -98,8 +105,9 @@ impl Selector<'_, '_> {
     /// From 2⁶³ up the conversion gives just the top bit, and the rest comes from `value - 2⁶³`.
     fn float_to_unsigned(&mut self, size: Size, value: VReg, limit: VReg) -> VReg {
         let excess = self.float_binary(Float::Sub, size, value, Input::Reg(limit));
-        let [direct, excess] = [value, excess]
-            .map(|float| self.convert(Class::Int, Kind::FloatToInt(size), Size::Quad, Input::Reg(float)));
+        let [direct, excess] = [value, excess].map(|float| {
+            self.convert(Class::Int, Kind::FloatToInt(size), Size::Quad, Input::Reg(float))
+        });
         let overflowed = self.binary(Opcode::Ashr, Size::Quad, direct, Input::Imm(63));
         let excess = self.binary(Opcode::And, Size::Quad, excess, Input::Reg(overflowed));
         self.binary(Opcode::Or, Size::Quad, direct, Input::Reg(excess))
@@ -113,16 +121,24 @@ impl Selector<'_, '_> {
         if !ty.is_float() || ir.opcode(test).inverse().is_none() || ir.ty(ir.arg(test, 0)) != ty {
             return None;
         }
-        let (opcode, a, b, size) = (ir.opcode(test), ir.arg(test, 0), ir.arg(test, 1), Size::holding(ty));
+        let (opcode, a, b, size) =
+            (ir.opcode(test), ir.arg(test, 0), ir.arg(test, 1), Size::holding(ty));
         let orders = [(opcode, a, b), (opcode.swapped()?, b, a)];
-        if let Some(&(opcode, ..)) = orders.iter().find(|o| (o.1, o.2) == (yes, no) && matches!(o.0, Folt | Fogt)) {
+        if let Some(&(opcode, ..)) =
+            orders.iter().find(|o| (o.1, o.2) == (yes, no) && matches!(o.0, Folt | Fogt))
+        {
             let (yes, no) = (self.reg(yes), Input::Reg(self.reg(no)));
-            return Some(self.float_binary(if opcode == Folt { Float::Min } else { Float::Max }, size, yes, no));
+            return Some(self.float_binary(
+                if opcode == Folt { Float::Min } else { Float::Max },
+                size,
+                yes,
+                no,
+            ));
         }
         let predicates = [Foeq, Folt, Fole, Funo, Fune, Fuge, Fugt, Ford];
-        let (predicate, a, b) = orders
-            .into_iter()
-            .find_map(|(opcode, a, b)| Some((predicates.iter().position(|&p| p == opcode)?, a, b)))?;
+        let (predicate, a, b) = orders.into_iter().find_map(|(opcode, a, b)| {
+            Some((predicates.iter().position(|&p| p == opcode)?, a, b))
+        })?;
         let [a, b, yes, no] = [a, b, yes, no].map(|value| self.reg(value));
         let mask = self.float_binary(Float::Mask(predicate as u8), size, a, Input::Reg(b));
         let yes = self.float_logic(Float::And, yes, mask);

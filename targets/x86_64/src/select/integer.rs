@@ -25,19 +25,29 @@ impl Selector<'_, '_> {
     pub(crate) fn binary(&mut self, opcode: Opcode, size: Size, a: VReg, b: Input) -> VReg {
         match (opcode, b) {
             (Opcode::Mul, Imm(factor)) => self.multiply_by(size, a, factor),
-            (Opcode::Mul, _) => self.compute(Class::Int, Draft::new(Kind::Multiply, size).two_address(a, b, true)),
+            (Opcode::Mul, _) => {
+                self.compute(Class::Int, Draft::new(Kind::Multiply, size).two_address(a, b, true))
+            }
             (Opcode::Umulh | Opcode::Smulh, _) => {
                 let kind = Kind::MultiplyHigh { signed: opcode == Opcode::Smulh };
                 // A constant is made in `rax`, which is lost anyway.
-                let (a, b) = if let Imm(factor) = b { (self.integer(factor), Input::Reg(a)) } else { (a, b) };
+                let (a, b) = if let Imm(factor) = b {
+                    (self.integer(factor), Input::Reg(a))
+                } else {
+                    (a, b)
+                };
                 self.accumulate(Draft::new(kind, size).input_or_memory(b, Role::Use), a, RDX)
             }
             (Opcode::And, Imm(0xff)) => self.low_part(Size::Byte, a),
             (Opcode::And, Imm(0xffff)) => self.low_part(Size::Word, a),
             (Opcode::And, Imm(0xffff_ffff)) => self.low_part(Size::Long, a),
-            (Opcode::And, Imm(0..=0xffff_ffff)) if size == Size::Quad => self.binary(opcode, Size::Long, a, b),
+            (Opcode::And, Imm(0..=0xffff_ffff)) if size == Size::Quad => {
+                self.binary(opcode, Size::Long, a, b)
+            }
             (Opcode::Xor, Imm(-1)) => self.unary(Kind::Not, size, a),
-            (Opcode::Sub, Imm(number)) => self.binary(Opcode::Add, size, a, Imm(number.wrapping_neg())),
+            (Opcode::Sub, Imm(number)) => {
+                self.binary(Opcode::Add, size, a, Imm(number.wrapping_neg()))
+            }
             (Opcode::Shl, Imm(1)) => self.binary(Opcode::Add, size, a, Input::Reg(a)),
             (Opcode::Shl, _) => self.shift_by(Shift::Left, size, a, b),
             (Opcode::Lshr, _) => self.shift_by(Shift::Right, size, a, b),
@@ -45,7 +55,10 @@ impl Selector<'_, '_> {
             _ => {
                 let alu = alu_of(opcode).expect("a binary integer operation");
                 let b = self.encodable(b, size);
-                self.compute(Class::Int, Draft::new(Kind::Alu(alu), size).two_address(a, b, alu != Alu::Sub))
+                self.compute(
+                    Class::Int,
+                    Draft::new(Kind::Alu(alu), size).two_address(a, b, alu != Alu::Sub),
+                )
             }
         }
     }
@@ -77,15 +90,29 @@ impl Selector<'_, '_> {
         } else if is_power(factor) {
             self.binary(Opcode::Shl, size, a, log(factor))
         } else if let Some(odd @ (3 | 5 | 9)) = factor.checked_shr(zeros) {
-            let product = self.address_value(Address::in_reg(a, 0).indexed(a, odd.ilog2() as u8), size);
-            if zeros == 0 { product } else { self.binary(Opcode::Shl, size, product, Imm(zeros.into())) }
-        } else if let Some(near) = [1, -1].map(|by| factor.wrapping_add(by)).into_iter().find(|&n| n > 2 && is_power(n)) {
+            let product =
+                self.address_value(Address::in_reg(a, 0).indexed(a, odd.ilog2() as u8), size);
+            if zeros == 0 {
+                product
+            } else {
+                self.binary(Opcode::Shl, size, product, Imm(zeros.into()))
+            }
+        } else if let Some(near) =
+            [1, -1].map(|by| factor.wrapping_add(by)).into_iter().find(|&n| n > 2 && is_power(n))
+        {
             let shifted = self.binary(Opcode::Shl, size, a, log(near));
-            self.binary(if near > factor { Opcode::Sub } else { Opcode::Add }, size, shifted, Input::Reg(a))
+            self.binary(
+                if near > factor { Opcode::Sub } else { Opcode::Add },
+                size,
+                shifted,
+                Input::Reg(a),
+            )
         } else {
             let mut draft = Draft::new(Kind::Multiply, size);
             match self.encodable(Imm(factor), size) {
-                factor @ Imm(_) => draft.input_or_memory(Input::Reg(a), Role::Use).input(factor, Role::Use),
+                factor @ Imm(_) => {
+                    draft.input_or_memory(Input::Reg(a), Role::Use).input(factor, Role::Use)
+                }
                 factor => draft.two_address(a, factor, true),
             };
             self.compute(Class::Int, &draft)
@@ -120,18 +147,23 @@ impl Selector<'_, '_> {
         let size = Size::holding(ir.ty(inst));
         let (a, b) = self.ordered_operands(inst);
         let is_scaled = |value| self.uses(value) == 1 && self.as_scaled(value).is_some();
-        let is_plain = |value| ir.opcode(value) != Opcode::Const && self.foldable_load(value).is_none();
+        let is_plain =
+            |value| ir.opcode(value) != Opcode::Const && self.foldable_load(value).is_none();
         let offset = ir.as_int(b).and_then(|b| i16::try_from(b).ok());
         let (base, index, offset) = match offset {
-            Some(offset) if self.absorbs(a, Opcode::Add) && ir.args(a).iter().all(|&v| is_plain(v)) => {
+            Some(offset)
+                if self.absorbs(a, Opcode::Add) && ir.args(a).iter().all(|&v| is_plain(v)) =>
+            {
                 (ir.arg(a, 0), ir.arg(a, 1), offset)
             }
             None if is_plain(b) && (is_scaled(a) || is_scaled(b)) => (a, b, 0),
             _ => return self.arithmetic(inst),
         };
         let (base, index) = if is_scaled(base) { (index, base) } else { (base, index) };
-        let (index, shift) = self.as_scaled(index).filter(|_| is_scaled(index)).unwrap_or((index, 0));
-        let address = Address::in_reg(self.reg(base), offset.into()).indexed(self.reg(index), shift);
+        let (index, shift) =
+            self.as_scaled(index).filter(|_| is_scaled(index)).unwrap_or((index, 0));
+        let address =
+            Address::in_reg(self.reg(base), offset.into()).indexed(self.reg(index), shift);
         self.address_value(address, size)
     }
 
@@ -180,7 +212,9 @@ impl Selector<'_, '_> {
         let ir = self.ir;
         for _ in 0..4 {
             let keeps = match ir.opcode(count) {
-                Opcode::And => ir.as_constant(ir.arg(count, 1)).is_some_and(|mask| mask as u32 & read == read),
+                Opcode::And => {
+                    ir.as_constant(ir.arg(count, 1)).is_some_and(|mask| mask as u32 & read == read)
+                }
                 Opcode::Zext | Opcode::Sext | Opcode::Trunc => true,
                 _ => false,
             };
@@ -200,7 +234,11 @@ impl Selector<'_, '_> {
         let ir = self.ir;
         let (opcode, size, value) = (ir.opcode(inst), Size::holding(ir.ty(inst)), ir.arg(inst, 0));
         let count = self.shift_count(ir.arg(inst, 1), size.bits() - 1);
-        let a = if opcode == Opcode::Shl { self.reg(value) } else { self.extend(value, opcode == Opcode::Ashr, size) };
+        let a = if opcode == Opcode::Shl {
+            self.reg(value)
+        } else {
+            self.extend(value, opcode == Opcode::Ashr, size)
+        };
         self.binary(opcode, size, a, count)
     }
 
@@ -208,8 +246,14 @@ impl Selector<'_, '_> {
         let ir = self.ir;
         let (left, bits) = (ir.opcode(inst) == Opcode::Rotl, ir.ty(inst).bits());
         if let Some(size) = Size::exactly(bits) {
-            let (a, count) = (self.reg(ir.arg(inst, 0)), self.shift_count(ir.arg(inst, 1), bits - 1));
-            return self.shift_by(if left { Shift::RotateLeft } else { Shift::RotateRight }, size, a, count);
+            let (a, count) =
+                (self.reg(ir.arg(inst, 0)), self.shift_count(ir.arg(inst, 1), bits - 1));
+            return self.shift_by(
+                if left { Shift::RotateLeft } else { Shift::RotateRight },
+                size,
+                a,
+                count,
+            );
         }
         let [a, count] = [0, 1].map(|index| self.extend(ir.arg(inst, index), false, Size::Quad));
         let width = self.integer(bits.into());
@@ -226,21 +270,29 @@ impl Selector<'_, '_> {
         let ir = self.ir;
         let (bits, size) = (ir.ty(inst).bits(), Size::holding(ir.ty(inst)));
         let a = self.extend(ir.arg(inst, 0), false, size);
-        let count = |this: &mut Self, what, a| this.convert(Class::Int, Kind::Count(what), size, Input::Reg(a));
+        let count = |this: &mut Self, what, a| {
+            this.convert(Class::Int, Kind::Count(what), size, Input::Reg(a))
+        };
         let scan = |this: &mut Self, highest, for_zero: i64| {
             let for_zero = Input::Reg(this.integer(for_zero));
             let mut draft = Draft::new(Kind::Scan { highest }, size);
-            this.compute(Class::Int, draft.input(Input::Reg(a), Role::Tied).input(for_zero, Role::Late))
+            this.compute(
+                Class::Int,
+                draft.input(Input::Reg(a), Role::Tied).input(for_zero, Role::Late),
+            )
         };
         match ir.opcode(inst) {
             Opcode::Popcnt if self.target.popcnt => count(self, Count::Ones, a),
             Opcode::Popcnt => self.count_ones(size, a),
-            Opcode::Ctz if self.target.bmi && bits == size.bits() => count(self, Count::TrailingZeros, a),
+            Opcode::Ctz if self.target.bmi && bits == size.bits() => {
+                count(self, Count::TrailingZeros, a)
+            }
             Opcode::Ctz => scan(self, false, bits.into()),
             _ if self.target.bmi && bits == size.bits() => count(self, Count::LeadingZeros, a),
             _ => {
                 let highest = scan(self, true, (2 * size.bits() - 1).into());
-                let zeros = self.binary(Opcode::Xor, Size::Long, highest, Imm((size.bits() - 1).into()));
+                let zeros =
+                    self.binary(Opcode::Xor, Size::Long, highest, Imm((size.bits() - 1).into()));
                 match size.bits() - bits {
                     0 => zeros,
                     spare => self.binary(Opcode::Sub, Size::Long, zeros, Imm(spare.into())),
@@ -251,7 +303,8 @@ impl Selector<'_, '_> {
 
     /// Sums pairs of bits, then nibbles, then bytes.
     fn count_ones(&mut self, size: Size, a: VReg) -> VReg {
-        let each_byte = |byte: i64| Imm(byte.wrapping_mul(0x0101_0101_0101_0101) >> (64 - size.bits()));
+        let each_byte =
+            |byte: i64| Imm(byte.wrapping_mul(0x0101_0101_0101_0101) >> (64 - size.bits()));
         let mut apply = |opcode, a, b| self.binary(opcode, size, a, b);
         let halves = apply(Opcode::Lshr, a, Imm(1));
         let halves = apply(Opcode::And, halves, each_byte(0x55));

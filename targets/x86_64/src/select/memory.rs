@@ -25,16 +25,19 @@ impl Selector<'_, '_> {
     pub(super) fn load(&mut self, inst: Value) -> VReg {
         let ir = self.ir;
         let (ty, address) = (ir.ty(inst), self.address(ir.arg(inst, 0)));
-        let (class, kind) = if ty.is_float() { (Class::Float, Kind::FloatMove) } else { (Class::Int, Kind::Move) };
+        let (class, kind) =
+            if ty.is_float() { (Class::Float, Kind::FloatMove) } else { (Class::Int, Kind::Move) };
         let mut whole = None;
         for (offset, size) in pieces(ty.bytes()) {
             let mut draft = Draft::new(kind, size);
             if ir.flags(inst).contains(Flags::VOLATILE) {
                 draft.effects |= Effects::STORE;
             }
-            let part = self.compute(class, draft.input(Input::Memory(address.plus(offset)), Role::Use));
+            let part =
+                self.compute(class, draft.input(Input::Memory(address.plus(offset)), Role::Use));
             whole = Some(whole.map_or(part, |low| {
-                let high = self.binary(Opcode::Shl, Size::Quad, part, Input::Imm((8 * offset).into()));
+                let high =
+                    self.binary(Opcode::Shl, Size::Quad, part, Input::Imm((8 * offset).into()));
                 self.binary(Opcode::Or, Size::Quad, low, Input::Reg(high))
             }));
         }
@@ -51,7 +54,9 @@ impl Selector<'_, '_> {
     fn store_value(&mut self, address: Address, value: Value) {
         let ty = self.ir.ty(value);
         let constant = self.ir.as_constant(value).map(|bits| bits as i64);
-        if ty.is_float() && constant.is_none_or(|bits| ty.bits() == 64 && i32::try_from(bits).is_err()) {
+        if ty.is_float()
+            && constant.is_none_or(|bits| ty.bits() == 64 && i32::try_from(bits).is_err())
+        {
             let value = Input::Reg(self.reg(value));
             return self.write(Kind::FloatStore, Size::holding(ty), address, value);
         }
@@ -62,7 +67,12 @@ impl Selector<'_, '_> {
         };
         for (offset, size) in pieces(ty.bytes()) {
             let part = match whole {
-                Input::Reg(reg) => Input::Reg(self.binary(Opcode::Lshr, Size::Quad, reg, Input::Imm((8 * offset).into()))),
+                Input::Reg(reg) => Input::Reg(self.binary(
+                    Opcode::Lshr,
+                    Size::Quad,
+                    reg,
+                    Input::Imm((8 * offset).into()),
+                )),
                 _ => Input::Imm(constant.unwrap_or(0) >> (8 * offset)),
             };
             self.write(Kind::Store, size, address.plus(offset), part);
@@ -71,19 +81,26 @@ impl Selector<'_, '_> {
 
     pub(super) fn write(&mut self, kind: Kind, size: Size, address: Address, data: Input) {
         let data = self.encodable(data, size);
-        self.finish(None, Draft::new(kind, size).input(Input::Memory(address), Role::Use).input(data, Role::Use));
+        self.finish(
+            None,
+            Draft::new(kind, size).input(Input::Memory(address), Role::Use).input(data, Role::Use),
+        );
     }
 
     /// Selects `store p, (load p) op x` as one instruction, if `inst` is that.
     fn update(&mut self, inst: Value) -> bool {
         let ir = self.ir;
         let (pointer, value) = (ir.arg(inst, 0), ir.arg(inst, 1));
-        let (Some(alu), Some(size)) = (alu_of(ir.opcode(value)), Size::exactly(ir.ty(value).bits())) else {
+        let (Some(alu), Some(size)) =
+            (alu_of(ir.opcode(value)), Size::exactly(ir.ty(value).bits()))
+        else {
             return false;
         };
         let reloads = |side| self.foldable_load(ir.arg(value, side)) == Some(pointer);
         let other = match () {
-            () if self.uses(value) != 1 || ir.flags(inst).contains(Flags::VOLATILE) => return false,
+            () if self.uses(value) != 1 || ir.flags(inst).contains(Flags::VOLATILE) => {
+                return false;
+            }
             () if reloads(0) => ir.arg(value, 1),
             () if reloads(1) && ir.opcode(value) != Opcode::Sub => ir.arg(value, 0),
             () => return false,
@@ -101,7 +118,10 @@ impl Selector<'_, '_> {
         }
         let chunk = self.new_reg(VRegData { bytes: 16, ..VRegData::word(Class::Float) });
         let mut draft = Draft::new(Kind::FloatMove, size);
-        self.finish(Some(Operand::new(chunk, Role::Def)), draft.input(Input::Memory(from), Role::Use));
+        self.finish(
+            Some(Operand::new(chunk, Role::Def)),
+            draft.input(Input::Memory(from), Role::Use),
+        );
         chunk
     }
 

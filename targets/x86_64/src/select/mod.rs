@@ -23,7 +23,7 @@ use sinopia_codegen::registers::Class;
 use sinopia_ir::{Opcode, Value};
 use smallvec::SmallVec;
 
-pub use self::address::Address;
+pub(crate) use self::address::Address;
 use crate::X86_64;
 use crate::op::{Base, Form, Kind, Op, Size};
 
@@ -193,12 +193,16 @@ impl Selector<'_, '_> {
             Abs => self.absolute(inst),
             Clz | Ctz | Popcnt => self.count_bits(inst),
             Bswap => self.swap_bytes(inst),
-            Eq | Ne | Slt | Sle | Sgt | Sge | Ult | Ule | Ugt | Uge | Foeq | Fone | Folt | Fole | Fogt
-            | Foge | Ford | Fueq | Fune | Fult | Fule | Fugt | Fuge | Funo => self.truth(inst),
+            Eq | Ne | Slt | Sle | Sgt | Sge | Ult | Ule | Ugt | Uge | Foeq | Fone | Folt | Fole
+            | Fogt | Foge | Ford | Fueq | Fune | Fult | Fule | Fugt | Fuge | Funo => {
+                self.truth(inst)
+            }
             Fadd | Fsub | Fmul | Fdiv | Sqrt | Fneg | Fabs => self.float_arithmetic(inst),
             Fptrunc | Fpext | Fptosi | Fptoui | Sitofp | Uitofp | Bitcast => self.float_cast(inst),
             Trunc | Ptrtoint | Inttoptr | Freeze => self.reg(ir.arg(inst, 0)),
-            Zext | Sext => self.extend_folding(ir.arg(inst, 0), opcode == Sext, Size::holding(ir.ty(inst))),
+            Zext | Sext => {
+                self.extend_folding(ir.arg(inst, 0), opcode == Sext, Size::holding(ir.ty(inst)))
+            }
             Select => self.choice(inst),
             Ptradd => self.pointer_sum(inst),
             Load => self.load(inst),
