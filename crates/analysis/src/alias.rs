@@ -70,6 +70,11 @@ impl Escapes {
         }
         Self { escaped, exclusive_params, value_count }
     }
+
+    #[inline]
+    fn contains(&self, pointer: Value) -> bool {
+        pointer.index() >= self.value_count || self.escaped.contains(pointer.index())
+    }
 }
 
 /// What is known of the object that a pointer is in.
@@ -130,11 +135,15 @@ impl<'a> Aliasing<'a> {
             && self.touches(func, inst, Location::written_by(func, inst), location)
     }
 
-    /// Whether `inst` can read a byte of `location`.
+    /// Whether `inst` can read a byte of `location`. Where control may not continue, whatever runs
+    /// instead can read all that is not private.
     #[inline]
     pub fn may_read(&self, func: &Function, inst: Value, location: &Location) -> bool {
-        func.effects(inst).contains(Effects::READS)
-            && self.touches(func, inst, Location::read_by(func, inst), location)
+        let effects = func.effects(inst);
+        effects.contains(Effects::MAY_NOT_CONTINUE) && !self.is_private(func, location)
+            || effects.intersects(Effects::READS | Effects::MAY_NOT_CONTINUE)
+                && !func.opcode(inst).is_terminator()
+                && self.touches(func, inst, Location::read_by(func, inst), location)
     }
 
     #[inline]
@@ -175,6 +184,11 @@ impl<'a> Aliasing<'a> {
             .is_some_and(|data| !data.writable)
     }
 
+    /// Whether other pointers may come from `pointer`, besides by `ptradd`.
+    pub fn escapes(&self, pointer: Value) -> bool {
+        self.escapes.contains(pointer)
+    }
+
     /// Whether only this function can see `location`, and only until it returns.
     pub fn is_private(&self, func: &Function, location: &Location) -> bool {
         func.opcode(location.object) != Opcode::Param
@@ -183,12 +197,7 @@ impl<'a> Aliasing<'a> {
 
     #[inline]
     fn object(&self, func: &Function, pointer: Value) -> Object {
-        let local = || match pointer.index() >= self.escapes.value_count
-            || self.escapes.escaped.contains(pointer.index())
-        {
-            true => Object::Local,
-            false => Object::Private,
-        };
+        let local = || if self.escapes.contains(pointer) { Object::Local } else { Object::Private };
         match func.opcode(pointer) {
             Opcode::Slot => local(),
             Opcode::Symbol => Object::Global,

@@ -1,8 +1,10 @@
 //! Analyses of Sinopia's IR. [`Analyses`] computes each on first use and keeps it while it holds.
 
 mod alias;
+mod available;
 mod cache;
 mod frequencies;
+mod induction;
 mod known_bits;
 mod location;
 mod memory_ssa;
@@ -10,8 +12,10 @@ mod table;
 mod uses;
 
 pub use alias::{Aliasing, Escapes, Overlap};
+pub use available::{AvailableExpressions, Key};
 pub use cache::Analyses;
 pub use frequencies::Frequencies;
+pub use induction::{ExitTest, Induction, LoopView};
 pub use known_bits::KnownBits;
 pub use location::{Location, split_constant_offset};
 pub use memory_ssa::{Clobber, Definition, MemorySsa, MemoryState};

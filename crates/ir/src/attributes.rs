@@ -26,7 +26,8 @@ bitflags! {
 }
 
 bitflags! {
-    /// Promises and wishes about a function, or about one call.
+    /// Promises and wishes about a function, or about one call. Those about memory say nothing of
+    /// a call that never comes back.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Attrs: u16 {
         /// It reads no memory but its own stack and constant data.

@@ -10,6 +10,7 @@
 //! their indices, so side tables stay valid while a pass runs.
 
 mod control;
+mod copy;
 mod layout;
 mod values;
 
@@ -17,6 +18,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityList, ListPool, PrimaryMap};
 use hashbrown::HashTable;
 
+pub use self::copy::Copies;
 pub use self::layout::{Cursor, Place};
 pub use self::values::{Call, Expr};
 use crate::{

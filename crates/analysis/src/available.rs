@@ -1,0 +1,121 @@
+//! Available expressions, solved sparsely.
+//!
+//! In SSA form nothing kills an expression, and an expression on memory names the state that it
+//! reads. So one computation is available exactly in the blocks that it dominates, and the whole
+//! solution is a list of computations for each expression. `gvn` adds the points that several
+//! computations cover together.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHashMap;
+use sinopia_flow::Dominators;
+use sinopia_ir::{Block, Effects, Expr, Function, Opcode, Type, Value};
+
+/// How many computations of one expression a search looks at.
+const MAX_CANDIDATES: usize = 16;
+
+/// What makes two computations the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key {
+    expr: Expr,
+    /// The version of memory that is read.
+    memory: u32,
+    /// A load's distance from its operand, or a call's signature.
+    detail: u32,
+}
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        let [a, b, c] = self.expr.args.map(Value::as_bits);
+        state.write_u64(pair(a, b));
+        state.write_u64(pair(c ^ self.detail, self.memory << 16 ^ self.expr.ty.bits() << 8 ^ self.expr.opcode as u32));
+    }
+}
+
+impl Key {
+    /// The key of a pure operation.
+    #[inline]
+    pub fn pure(expr: Expr) -> Self {
+        Self { expr: expr.normalized(), memory: 0, detail: 0 }
+    }
+
+    /// The key of a load at a distance from `anchor`, unless that is huge. Equal numbers for
+    /// `memory` must mean equal contents there.
+    #[inline]
+    pub fn load(ty: Type, (anchor, distance): (Value, i64), memory: u32) -> Option<Self> {
+        Some(Self { expr: Expr::new(Opcode::Load, ty, &[anchor]), memory, detail: i32::try_from(distance).ok()? as u32 })
+    }
+
+    /// The key of a call that writes nothing, with one result and at most two arguments.
+    pub fn call(func: &Function, inst: Value, memory: u32) -> Option<Self> {
+        let (call, effects) = (func.as_call(inst)?, func.effects(inst));
+        let repeatable = !effects.contains(Effects::WRITES) && !call.attrs.contains(sinopia_ir::Attrs::ALLOCATES);
+        (repeatable && call.args.len() <= 2 && func.results(inst).len() == 1).then(|| {
+            let args = std::array::from_fn(|index| *func.args(inst).get(index).unwrap_or(&call.callee));
+            let memory = if effects.contains(Effects::READS) { memory } else { 0 };
+            Self { expr: Expr { opcode: Opcode::Call, ty: func.ty(inst), args }, memory, detail: call.signature.as_u32() }
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Computation {
+    value: Value,
+    block: Block,
+    earlier: Option<u32>,
+}
+
+/// The computations of each expression that have been seen so far.
+#[derive(Debug)]
+pub struct AvailableExpressions<'a> {
+    tree: &'a Dominators<Block>,
+    latest: FxHashMap<Key, u32>,
+    computations: Vec<Computation>,
+}
+
+impl<'a> AvailableExpressions<'a> {
+    /// An empty table, with room for the expressions of `func`.
+    pub fn new(func: &Function, tree: &'a Dominators<Block>) -> Self {
+        let latest = FxHashMap::with_capacity_and_hasher(func.inst_count() * 3 / 4, Default::default());
+        Self { tree, latest, computations: Vec::with_capacity(func.inst_count()) }
+    }
+
+    /// The value of `key` if that is available in `block`. Otherwise notes that `value` is.
+    ///
+    /// Blocks must come in the dominator tree's preorder. Then only the latest computation can
+    /// dominate `block`: an earlier one that did would have made the latest redundant.
+    #[inline]
+    pub fn find_or_add(&mut self, key: Key, value: Value, block: Block) -> Option<Value> {
+        let new = self.computations.len() as u32;
+        let latest = self.latest.entry(key).or_insert(new);
+        if let Some(known) = self.computations.get(*latest as usize).filter(|known| self.tree.dominates(known.block, block)) {
+            return Some(known.value);
+        }
+        let earlier = Some(std::mem::replace(latest, new)).filter(|&earlier| earlier != new);
+        self.computations.push(Computation { value, block, earlier });
+        None
+    }
+
+    /// Notes that `value` is that of `key`, in all that `block` dominates.
+    pub fn add(&mut self, key: Key, value: Value, block: Block) {
+        let earlier = self.latest.insert(key, self.computations.len() as u32);
+        self.computations.push(Computation { value, block, earlier });
+    }
+
+    /// The value of `key`, if that is available at the end of `block`.
+    pub fn find(&self, key: &Key, block: Block) -> Option<Value> {
+        self.all(key).find(|known| self.tree.dominates(known.block, block)).map(|known| known.value)
+    }
+
+    /// Whether anything but `except` computes `key`.
+    pub fn is_computed(&self, key: &Key, except: Value) -> bool {
+        self.all(key).any(|known| known.value != except)
+    }
+
+    fn all(&self, key: &Key) -> impl Iterator<Item = Computation> {
+        let at = |index: u32| self.computations[index as usize];
+        std::iter::successors(self.latest.get(key).copied().map(at), move |known| known.earlier.map(at)).take(MAX_CANDIDATES)
+    }
+}

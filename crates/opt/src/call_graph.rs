@@ -1,0 +1,123 @@
+//! The order in which functions are optimised, and what each may know of the others.
+//!
+//! A function waits for those that it mentions. A depth-first search cuts each cycle at one edge,
+//! so even a large recursive component has parallel work. A function sees exactly the bodies that
+//! it waited for, which is why the result does not depend on the number of threads.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cranelift_entity::EntityRef;
+use sinopia_analysis::Table;
+use sinopia_flow::{Adjacency, DepthFirst, Graph, Groups};
+use sinopia_ir::{Attrs, Function, Module, Symbol};
+
+/// A function on which the current run of passes has finished.
+#[derive(Debug)]
+pub(crate) struct Callee {
+    pub body: Box<Function>,
+    pub attrs: Attrs,
+    /// Computed by the first caller that wants it.
+    pub summary: OnceLock<crate::passes::InlineSummary>,
+}
+
+pub(crate) struct CallGraph {
+    /// The defined functions, each after those that it waits for.
+    pub order: Vec<Symbol>,
+    /// Sorted.
+    waits_for: Groups<Symbol, Symbol>,
+    waiting: Groups<Symbol, Symbol>,
+    mentions: Table<Symbol, u32>,
+    pub finished: Vec<OnceLock<Callee>>,
+}
+
+/// Calls `visit` for each operand of `func` that is the address of a symbol.
+pub(crate) fn for_each_mention(func: &Function, mut visit: impl FnMut(Symbol)) {
+    for block in func.blocks() {
+        for inst in func.insts(block) {
+            func.for_each_use(inst, |used| func.as_symbol(used).into_iter().for_each(&mut visit));
+        }
+    }
+}
+
+impl CallGraph {
+    pub(crate) fn new(module: &Module) -> Self {
+        let count = module.symbols.len();
+        let root = Symbol::new(count);
+        let mut mentions = Table::new(count, 0);
+        let mut last_mentioned_by = Table::new(count, root);
+        let mut edges = Vec::new();
+        for (symbol, _) in module.live_symbols() {
+            if let Some(func) = &module.bodies[symbol] {
+                edges.push((root, symbol));
+                for_each_mention(func, |mentioned| {
+                    mentions[mentioned] += 1;
+                    if std::mem::replace(&mut last_mentioned_by[mentioned], symbol) != symbol && module.bodies[mentioned].is_some() {
+                        edges.push((symbol, mentioned));
+                    }
+                });
+            }
+            for relocation in module.data_of(symbol).iter().flat_map(|data| &data.relocations) {
+                mentions[relocation.symbol] += 1;
+            }
+        }
+        // The search takes the last edge first, and should start from the first function.
+        edges.reverse();
+        let graph = Adjacency::new(count + 1, root, &edges);
+        let search = DepthFirst::new(&graph);
+        edges.retain(|&(from, to)| from != graph.entry() && !search.retreats(from, to));
+        edges.sort_unstable_by_key(|&(_, to)| to);
+        Self {
+            order: search.reverse_postorder()[1..].iter().rev().copied().collect(),
+            waits_for: Groups::new(count, edges.iter().copied()),
+            waiting: Groups::new(count, edges.iter().map(|&(from, to)| (to, from))),
+            mentions,
+            finished: std::iter::repeat_with(OnceLock::new).take(count).collect(),
+        }
+    }
+
+    pub(crate) fn callees_of(&self, caller: Symbol) -> Callees<'_> {
+        Callees { graph: self, caller }
+    }
+
+    /// Calls `work` on each function after those that it waits for, on rayon's current pool.
+    pub(crate) fn for_each_parallel(&self, work: &(impl Fn(Symbol) + Sync)) {
+        let unfinished = |index| AtomicUsize::new(self.waits_for[Symbol::new(index)].len());
+        let unfinished: Vec<_> = (0..self.finished.len()).map(unfinished).collect();
+        rayon::scope(|scope| {
+            for &symbol in self.order.iter().filter(|&&symbol| self.waits_for[symbol].is_empty()) {
+                self.spawn(scope, symbol, &unfinished, work);
+            }
+        });
+    }
+
+    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, symbol: Symbol, unfinished: &'s [AtomicUsize], work: &'s (impl Fn(Symbol) + Sync)) {
+        scope.spawn(move |scope| {
+            work(symbol);
+            for &caller in &self.waiting[symbol] {
+                if unfinished[caller.index()].fetch_sub(1, Ordering::AcqRel) == 1 {
+                    self.spawn(scope, caller, unfinished, work);
+                }
+            }
+        });
+    }
+}
+
+/// One function's view of the others.
+#[derive(Clone, Copy)]
+pub(crate) struct Callees<'a> {
+    graph: &'a CallGraph,
+    caller: Symbol,
+}
+
+impl<'a> Callees<'a> {
+    pub(crate) fn get(&self, symbol: Symbol) -> Option<&'a Callee> {
+        self.graph.waits_for[self.caller].binary_search(&symbol).ok()?;
+        self.graph.finished[symbol.index()].get()
+    }
+
+    /// How often the module mentioned `symbol` when this run of passes began.
+    pub(crate) fn mentions(&self, symbol: Symbol) -> u32 {
+        self.graph.mentions[symbol]
+    }
+}

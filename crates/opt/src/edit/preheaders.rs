@@ -1,0 +1,38 @@
+//! Preheaders: the one block that leads into a loop, and nowhere else.
+
+use sinopia_analysis::LoopView;
+use sinopia_ir::{Block, Edge, Function};
+use smallvec::SmallVec;
+
+use crate::Outcome;
+use crate::edit::replace_trivial_params;
+
+/// The preheader of a loop. If it has to be made, `outcome` says so; `view` then still describes
+/// the loop, but the loops around it lack the new block.
+pub(crate) fn preheader(func: &mut Function, view: LoopView<'_>, outcome: &mut Outcome) -> Block {
+    match view.entries(func).collect::<SmallVec<[Edge; 2]>>()[..] {
+        [only] if func.succs(func.source(only)).len() == 1 => func.source(only),
+        ref entries => {
+            *outcome = Outcome::Control;
+            funnel(func, entries)
+        }
+    }
+}
+
+/// Sends `edges`, which share a target, through one new block.
+pub(crate) fn funnel(func: &mut Function, edges: &[Edge]) -> Block {
+    if let &[only] = edges {
+        return func.split_edge(only);
+    }
+    let target = func.target(edges[0]);
+    let block = func.add_block();
+    let params: SmallVec<[_; 8]> =
+        (0..func.params(target).len()).map(|index| func.add_param(block, func.ty(func.params(target)[index]))).collect();
+    func.add_jump(block, target, &params, func.position(func.terminator(func.source(edges[0]))));
+    for &edge in edges {
+        let args = SmallVec::<[_; 8]>::from_slice(func.edge_args(edge));
+        func.redirect(edge, block, &args);
+    }
+    replace_trivial_params(func, block);
+    block
+}

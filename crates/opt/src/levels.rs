@@ -1,0 +1,82 @@
+//! The pipeline of each optimisation level.
+
+use crate::{Goal, Pipeline};
+
+/// Runs callees first, so that the inliner sees each at its true size. What is inlined passes
+/// through here again in each caller, so only cheap passes belong.
+const SIMPLIFY: &[&str] = &[
+    "sroa",
+    "infer-attrs", // Calls learn their callees' effects before anything asks.
+    "combine",
+    "simplify-cfg",
+    "inline",
+    "sroa", // Slots whose addresses went only to inlined calls.
+    "early-cse",
+    "combine",
+    "simplify-cfg",
+    "infer-attrs", // For the callers.
+    "global-dce",  // What was inlined everywhere is optimised no further.
+];
+
+/// Runs once on each function that is left.
+const OPTIMIZE: &[&str] = &[
+    "sccp",
+    "combine",
+    "simplify-cfg",
+    "reassociate", // Groups the invariant terms for `licm`.
+    "licm",
+    "gvn",
+    "gvn-hoist",
+    "dse",
+    "dce",
+    "combine",
+    "simplify-cfg",
+    "global-dce",
+];
+
+/// A standard pipeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Level {
+    /// No pass.
+    O0,
+    /// Inlining and cheap clean-up.
+    O1,
+    /// Fast code.
+    #[default]
+    O2,
+    /// Fast code, from more rounds.
+    O3,
+    /// Small code.
+    Os,
+}
+
+impl Level {
+    /// Every level.
+    pub const ALL: [Self; 5] = [Self::O0, Self::O1, Self::O2, Self::O3, Self::Os];
+
+    /// How pipelines name it, such as `O2`.
+    pub fn name(self) -> &'static str {
+        ["O0", "O1", "O2", "O3", "Os"][self as usize]
+    }
+
+    /// The level that pipelines call `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|level| level.name() == name)
+    }
+
+    /// What its passes aim for.
+    pub fn goal(self) -> Goal {
+        if self == Self::Os { Goal::Size } else { Goal::Speed }
+    }
+
+    /// Its passes.
+    pub fn pipeline(self) -> Pipeline {
+        let stages: &[&[&str]] = match self {
+            Self::O0 => &[],
+            Self::O1 => &[SIMPLIFY],
+            Self::O2 | Self::Os => &[SIMPLIFY, OPTIMIZE],
+            Self::O3 => &[SIMPLIFY, OPTIMIZE, OPTIMIZE],
+        };
+        stages.concat().join(",").parse().expect("the levels name only passes that exist")
+    }
+}

@@ -1,0 +1,22 @@
+//! The pass manager and the passes.
+//!
+//! A [`Pipeline`] lists passes from [`PASSES`], and any list is valid. [`optimize`] runs it on a
+//! module. Each pass is one file of `passes/`, and `edit/` holds the changes that several make.
+
+mod call_graph;
+mod edit;
+mod levels;
+mod libc;
+mod manager;
+mod pass;
+mod passes;
+mod pipeline;
+mod report;
+mod size;
+
+pub use levels::Level;
+pub use manager::{Options, PassFault, optimize};
+pub use pass::{Action, Context, Goal, Outcome, Pass};
+pub use passes::PASSES;
+pub use pipeline::{Pipeline, PipelineError, Step};
+pub use report::Report;

@@ -1,0 +1,26 @@
+//! What the C standard promises of its functions.
+
+use sinopia_ir::{Attrs, Linkage, Module, Symbol};
+
+/// The name of `symbol`, if it is a function from outside the module.
+pub(crate) fn name(module: &Module, symbol: Symbol) -> Option<&str> {
+    let data = &module.symbols[symbol];
+    (data.linkage == Linkage::External && !module.defines(symbol)).then_some(&*data.name)
+}
+
+/// The attributes that `symbol` has for being a standard function.
+pub(crate) fn attrs(module: &Module, symbol: Symbol) -> Attrs {
+    let contained = Attrs::WILLRETURN | Attrs::ARGMEMONLY;
+    let inspects = contained | Attrs::NOWRITE;
+    match name(module, symbol).unwrap_or_default() {
+        "abort" | "exit" | "_Exit" | "longjmp" => Attrs::NORETURN,
+        "malloc" | "calloc" => Attrs::WILLRETURN | Attrs::ALLOCATES,
+        "free" => contained | Attrs::NOCAPTURE,
+        "strlen" | "strnlen" | "strcmp" | "strncmp" | "memcmp" | "bcmp" | "strspn" | "strcspn" => inspects | Attrs::NOCAPTURE,
+        "strchr" | "strrchr" | "memchr" | "strstr" | "strpbrk" => inspects,
+        "memcpy" | "memmove" | "memset" | "strcpy" | "strncpy" | "strcat" => contained,
+        "abs" | "labs" | "llabs" | "fabs" | "fabsf" | "floor" | "floorf" | "ceil" | "ceilf" | "trunc" | "truncf" | "round" | "roundf"
+        | "fmin" | "fminf" | "fmax" | "fmaxf" => inspects | Attrs::NOREAD,
+        _ => Attrs::empty(),
+    }
+}

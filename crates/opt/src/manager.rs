@@ -1,0 +1,210 @@
+//! Runs a pipeline on a module.
+//!
+//! Module passes cut a pipeline into runs of function passes. A whole run completes on one
+//! function before it starts on that function's callers, while the function is still in the cache.
+
+use std::cell::RefCell;
+use std::fmt::Write;
+use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
+
+use cranelift_entity::EntityRef;
+use sinopia_analysis::Analyses;
+use sinopia_ir::{Function, Module, Symbol, SymbolKind, VerifyError, verify_function, verify_module};
+use smallvec::SmallVec;
+
+use crate::call_graph::{CallGraph, Callee};
+use crate::{Action, Context, Goal, Outcome, Pass, Pipeline, Report, Step};
+
+/// How to run a pipeline.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// What passes aim for.
+    pub goal: Goal,
+    /// Use rayon's current pool. The result is the same.
+    pub parallel: bool,
+    /// Run the verifier after each pass.
+    pub verify: bool,
+    /// Fill [`Report::times`].
+    pub time_passes: bool,
+    /// Fill [`Report::counts`].
+    pub stats: bool,
+    /// Fill [`Report::changes`].
+    pub print_changed: bool,
+}
+
+/// A pass left invalid IR, which is a bug in that pass.
+#[derive(Debug, thiserror::Error)]
+#[error("the pass `{pass}` left invalid IR: {cause}")]
+pub struct PassFault {
+    /// Its name.
+    pub pass: &'static str,
+    /// What the verifier found.
+    pub cause: VerifyError,
+}
+
+/// Runs `pipeline` on `module`, which must be valid.
+pub fn optimize(module: &mut Module, pipeline: &Pipeline, options: &Options) -> Result<Report, PassFault> {
+    let mut run = ModuleRun { module, options, report: Report::default() };
+    run.steps(&pipeline.steps)?;
+    Ok(run.report)
+}
+
+/// Calls `round` until it changes nothing or the cap is reached, and tells whether any did.
+fn repeat(mut round: impl FnMut() -> Result<bool, PassFault>) -> Result<bool, PassFault> {
+    let mut rounds = 0;
+    while rounds < Step::MAX_ROUNDS && round()? {
+        rounds += 1;
+    }
+    Ok(rounds > 0)
+}
+
+fn timed<T>(options: &Options, report: &mut Report, pass: &Pass, work: impl FnOnce() -> T) -> T {
+    let start = options.time_passes.then(Instant::now);
+    let result = work();
+    if let Some(start) = start {
+        *report.times.entry(pass.name).or_default() += start.elapsed();
+    }
+    result
+}
+
+struct ModuleRun<'a> {
+    module: &'a mut Module,
+    options: &'a Options,
+    report: Report,
+}
+
+impl ModuleRun<'_> {
+    fn steps(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
+        let mut changed = false;
+        for run in steps.chunk_by(|a, b| !a.is_barrier() && !b.is_barrier()) {
+            changed |= match run {
+                [Step::Pass(pass @ Pass { action: Action::Module(action), .. })] => self.module_pass(pass, *action)?,
+                [step @ Step::Repeat(body)] if step.is_barrier() => repeat(|| self.steps(&body.steps))?,
+                _ => self.function_passes(run)?,
+            };
+        }
+        Ok(changed)
+    }
+
+    fn module_pass(&mut self, pass: &'static Pass, action: fn(&mut Module) -> bool) -> Result<bool, PassFault> {
+        let changed = timed(self.options, &mut self.report, pass, || action(self.module));
+        if changed && self.options.verify {
+            verify_module(self.module).map_err(|cause| PassFault { pass: pass.name, cause })?;
+        }
+        if changed && self.options.print_changed {
+            _ = writeln!(self.report.changes, "; after {}\n{}", pass.name, self.module);
+        }
+        Ok(changed)
+    }
+
+    fn function_passes(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
+        let graph = CallGraph::new(self.module);
+        let bodies: Vec<_> = self.module.symbols.keys().map(|symbol| Mutex::new(self.module.bodies[symbol].take())).collect();
+        let results: Vec<_> = bodies.iter().map(|_| OnceLock::new()).collect();
+        let (module, options) = (&*self.module, self.options);
+        let work = |symbol: Symbol| {
+            let body = bodies[symbol.index()].lock().ok().and_then(|mut body| body.take());
+            let mut run = FunctionRun::new(body.expect("each function is taken once"), module, &graph, options);
+            let changed = run.steps(steps);
+            let (callee, report) = run.finish();
+            graph.finished[symbol.index()].get_or_init(|| callee);
+            results[symbol.index()].get_or_init(|| (changed, report));
+        };
+        if options.parallel {
+            graph.for_each_parallel(&work);
+        } else {
+            graph.order.iter().copied().for_each(work);
+        }
+
+        let (mut finished, mut results) = (graph.finished, results);
+        let mut outcome = Ok(false);
+        for symbol in graph.order {
+            let done = finished[symbol.index()].take().zip(results[symbol.index()].take());
+            let (callee, (changed, report)) = done.expect("every function has run");
+            self.module.bodies[symbol] = Some(callee.body);
+            if let SymbolKind::Function { attrs, .. } = &mut self.module.symbols[symbol].kind {
+                *attrs = callee.attrs;
+            }
+            self.report.absorb(report);
+            outcome = outcome.and_then(|before| Ok(before | changed?));
+        }
+        outcome
+    }
+}
+
+struct FunctionRun<'a> {
+    func: Box<Function>,
+    context: Context<'a>,
+    options: &'a Options,
+    report: Report,
+    /// The passes that have found nothing to do since the last change.
+    idle: SmallVec<[&'static Pass; 16]>,
+}
+
+impl<'a> FunctionRun<'a> {
+    fn new(mut func: Box<Function>, module: &'a Module, graph: &'a CallGraph, options: &'a Options) -> Self {
+        let mut context = Context {
+            module,
+            analyses: Analyses::default(),
+            attrs: module.attrs_of(func.symbol),
+            goal: options.goal,
+            callees: graph.callees_of(func.symbol),
+            counts: options.stats.then(RefCell::default),
+        };
+        // The input may have unreachable blocks.
+        _ = context.settle(&mut func, Outcome::Control);
+        Self { func, context, options, report: Report::default(), idle: SmallVec::new() }
+    }
+
+    fn finish(self) -> (Callee, Report) {
+        (Callee { body: self.func, attrs: self.context.attrs, summary: OnceLock::new() }, self.report)
+    }
+
+    fn steps(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
+        let mut changed = false;
+        for step in steps {
+            changed |= match step {
+                Step::Pass(pass) => self.pass(pass)?,
+                Step::Repeat(body) => repeat(|| self.steps(&body.steps))?,
+            };
+        }
+        Ok(changed)
+    }
+
+    fn pass(&mut self, pass: &'static Pass) -> Result<bool, PassFault> {
+        let Action::Function(action) = pass.action else { unreachable!("a module pass is a barrier") };
+        if self.idle.iter().any(|&idle| std::ptr::eq(idle, pass)) {
+            return Ok(false);
+        }
+        let Self { func, context, options, report, .. } = self;
+        let outcome = timed(options, report, pass, || {
+            let outcome = action(func, context);
+            if context.settle(func, outcome) == Outcome::Control && is_mostly_garbage(func) {
+                **func = func.compacted(context.analyses.order(func).reverse_postorder());
+                context.analyses.control_changed();
+            }
+            outcome
+        });
+        for (what, times) in context.counts.iter().flat_map(RefCell::take) {
+            *report.counts.entry((pass.name, what)).or_default() += times;
+        }
+        if options.verify {
+            verify_function(context.module, func).map_err(|cause| PassFault { pass: pass.name, cause })?;
+        }
+        if outcome == Outcome::Unchanged {
+            self.idle.push(pass);
+            return Ok(false);
+        }
+        self.idle.clear();
+        if options.print_changed {
+            _ = writeln!(report.changes, "; after {}\n{}", pass.name, func.display(context.module));
+        }
+        Ok(true)
+    }
+}
+
+/// Side tables are sized by all the values ever made, so past some point a fresh copy pays.
+fn is_mostly_garbage(func: &Function) -> bool {
+    func.value_count() > 3 * func.inst_count() + 64
+}

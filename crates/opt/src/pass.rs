@@ -1,0 +1,122 @@
+//! What a pass is, and what it is given.
+
+use std::cell::RefCell;
+use std::ops::{BitOr, BitOrAssign};
+
+use sinopia_analysis::Analyses;
+use sinopia_ir::{Attrs, Function, Module, Symbol};
+
+use crate::call_graph::{Callee, Callees};
+
+/// A transformation with a name.
+#[derive(Debug)]
+pub struct Pass {
+    /// How pipelines name it.
+    pub name: &'static str,
+    /// One line on what it does.
+    pub summary: &'static str,
+    /// The transformation.
+    pub action: Action,
+}
+
+/// How a pass runs.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    /// On each function, after the functions that it mentions. Every block is then reachable, and
+    /// the pass may leave unreachable blocks and replaced values for the manager to clear.
+    Function(fn(&mut Function, &mut Context<'_>) -> Outcome),
+    /// On the whole module, once every earlier pass has finished. It tells whether it changed any.
+    Module(fn(&mut Module) -> bool),
+}
+
+/// What a pass changed, and so which analyses it preserved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[must_use]
+pub enum Outcome {
+    /// Nothing.
+    #[default]
+    Unchanged,
+    /// Instructions, parameters or attributes, but no block or edge.
+    Instructions,
+    /// Blocks or edges.
+    Control,
+}
+
+impl Outcome {
+    /// This outcome if `changed`, and otherwise [`Outcome::Unchanged`].
+    pub fn when(self, changed: bool) -> Self {
+        if changed { self } else { Self::Unchanged }
+    }
+}
+
+impl BitOr for Outcome {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        self.max(other)
+    }
+}
+
+impl BitOrAssign for Outcome {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+/// What passes aim for where size and speed conflict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    /// Fast code.
+    #[default]
+    Speed,
+    /// Small code.
+    Size,
+}
+
+/// All that a function pass can see besides the function.
+pub struct Context<'a> {
+    /// The symbols and signatures. The bodies are not in it while function passes run.
+    pub module: &'a Module,
+    /// The cached analyses of the function.
+    pub analyses: Analyses,
+    /// The attributes of the function, which go back to its symbol afterwards.
+    pub attrs: Attrs,
+    /// What to aim for.
+    pub goal: Goal,
+    pub(crate) callees: Callees<'a>,
+    /// What the running pass has counted, if anyone asked.
+    pub(crate) counts: Option<RefCell<Vec<(&'static str, usize)>>>,
+}
+
+impl<'a> Context<'a> {
+    /// Adds to a statistic of the running pass, and tells whether `times` is more than zero.
+    #[inline]
+    pub fn count(&self, what: &'static str, times: usize) -> bool {
+        if let Some(counts) = self.counts.as_ref().filter(|_| times > 0) {
+            counts.borrow_mut().push((what, times));
+        }
+        times > 0
+    }
+
+    /// Restores what every pass expects after `outcome`: operands up to date, analyses true, and
+    /// no unreachable block. The manager does so after each pass; a pass may, between its stages.
+    pub fn settle(&mut self, func: &mut Function, outcome: Outcome) -> Outcome {
+        match outcome {
+            Outcome::Unchanged => return outcome,
+            Outcome::Instructions => self.analyses.instructions_changed(),
+            Outcome::Control => {
+                self.analyses.control_changed();
+                let order = self.analyses.order(func);
+                let unreachable: Vec<_> = func.blocks().filter(|&block| !order.is_reachable(block)).collect();
+                unreachable.into_iter().for_each(|block| func.remove_block(block));
+            }
+        }
+        func.resolve_all();
+        outcome
+    }
+
+    /// The finished body of `symbol`, if this function may rely on it.
+    pub(crate) fn callee(&self, symbol: Symbol) -> Option<&'a Callee> {
+        self.callees.get(symbol)
+    }
+}

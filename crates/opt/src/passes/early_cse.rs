@@ -1,0 +1,59 @@
+//! Reuses available expressions, in one cheap walk of the dominator tree.
+//!
+//! It needs no alias analysis: any write, and any join, starts a new generation of memory, and
+//! loads match only within one. A store makes its value available in the generation it starts.
+
+use sinopia_analysis::{AvailableExpressions, Key, Table, split_constant_offset};
+use sinopia_ir::{Effects, Flags, Function, Opcode, Value};
+
+use crate::edit::absorb;
+use crate::{Context, Outcome};
+
+pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    let tree = context.analyses.dominators(func);
+    let mut available = AvailableExpressions::new(func, tree);
+    let mut leaving = Table::new(func.block_count(), 0);
+    let mut generations = 0..;
+    let mut new_generation = || generations.next().unwrap_or_default();
+    let (mut reused, mut stores) = (0, 0);
+    for &block in tree.preorder() {
+        let mut generation = func.single_pred(block).map_or_else(&mut new_generation, |edge| leaving[func.source(edge)]);
+        let mut cursor = func.cursor(block);
+        while let Some(inst) = cursor.next(func) {
+            func.resolve_args(inst);
+            let key = key_of(func, inst, generation);
+            if func.effects(inst).contains(Effects::WRITES) {
+                let stored = key.map(|_| func.arg(inst, 1));
+                if key.is_some_and(|key| available.find(&key, block) == stored) {
+                    func.remove(inst);
+                    stores += 1;
+                    continue;
+                }
+                generation = new_generation();
+                if let Some((key, stored)) = key_of(func, inst, generation).zip(stored) {
+                    available.add(key, stored, block);
+                }
+            } else if let Some(known) = key.and_then(|key| available.find_or_add(key, inst, block)) {
+                absorb(func, known, inst);
+                func.replace(inst, known);
+                reused += 1;
+            }
+        }
+        leaving[block] = generation;
+    }
+    Outcome::Instructions.when(context.count("expressions reused", reused) | context.count("stores removed", stores))
+}
+
+/// What `inst` computes; for a store, the load that would read it back.
+#[inline]
+fn key_of(func: &Function, inst: Value, generation: u32) -> Option<Key> {
+    let expr = func.expr(inst);
+    let ty = match expr.opcode {
+        opcode if opcode.is_pure() => return Some(Key::pure(expr)),
+        Opcode::Call => return Key::call(func, inst, generation),
+        Opcode::Load => expr.ty,
+        Opcode::Store => func.ty(expr.args[1]),
+        _ => return None,
+    };
+    Key::load(ty, split_constant_offset(func, expr.args[0]), generation).filter(|_| !func.flags(inst).contains(Flags::VOLATILE))
+}

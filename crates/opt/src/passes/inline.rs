@@ -1,0 +1,150 @@
+//! Replaces calls by their callees.
+//!
+//! Callees are already simplified, and have had their own calls inlined, so their size is what the
+//! caller will pay. A call earns a larger callee by being in a loop, by passing constants or local
+//! addresses that the callee can fold, and most of all by being the only use of its callee.
+
+use sinopia_analysis::{Analyses, split_constant_offset};
+use sinopia_ir::{Access, Attrs, Block, Builder, Copies, Function, Linkage, Module, Opcode, Passing, Position, SlotData, Value};
+use smallvec::SmallVec;
+
+use crate::call_graph::Callee;
+use crate::{Context, Goal, Outcome};
+
+/// The size of callee that any call that is not cold may take, beyond the size of the call.
+const BASE_LIMIT: usize = 24;
+/// Added for a call in a loop, and for a callee marked `inlinehint`.
+const HOT_BONUS: usize = 56;
+const HINT_BONUS: usize = 32;
+/// Added for each argument that is a constant, and for each that points into a slot.
+const CONSTANT_BONUS: usize = 8;
+const SLOT_BONUS: usize = 16;
+/// The size of a callee that is inlined because the original can then go.
+const ONLY_USE_LIMIT: usize = 2500;
+/// A caller of this many instructions takes only callees that are no larger than their calls.
+const CALLER_LIMIT: usize = 40_000;
+/// The most stack that a callee may bring along, so that recursion does not run out of it.
+const MAX_STACK_BYTES: u64 = 4096;
+
+/// What the inliner needs to know of a callee.
+#[derive(Debug)]
+pub(crate) struct Summary {
+    blocks: Vec<Block>,
+    /// About the number of machine instructions, where cold ones count for less.
+    size: usize,
+    stack_bytes: u64,
+    has_cycle: bool,
+    is_recursive: bool,
+}
+
+impl Summary {
+    fn new(func: &Function) -> Self {
+        let analyses = Analyses::default();
+        let blocks = analyses.order(func).reverse_postorder().to_vec();
+        let mut slots = Vec::new();
+        let (mut size, mut is_recursive) = (0, false);
+        for &block in &blocks {
+            let block_size: usize = func.insts(block).map(|inst| crate::size::of_inst(func, inst)).sum();
+            size += if func.opcode(func.terminator(block)) == Opcode::Unreachable { block_size / 4 } else { block_size };
+            for inst in func.insts(block) {
+                is_recursive |= func.direct_callee(inst) == Some(func.symbol);
+                func.for_each_use(inst, |used| slots.extend(func.as_slot(used)));
+            }
+        }
+        slots.sort_unstable();
+        slots.dedup();
+        let stack_bytes = slots.iter().fold(0, |total: u64, &slot| total.saturating_add(func.slots[slot].size));
+        Self { has_cycle: analyses.has_cycle(func), blocks, size, stack_bytes, is_recursive }
+    }
+}
+
+pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    let mut size = func.inst_count();
+    let mut chosen = Vec::new();
+    for &block in context.analyses.order(func).reverse_postorder() {
+        for call in func.insts(block) {
+            let Some(callee) = func.direct_callee(call).and_then(|symbol| context.callee(symbol)) else { continue };
+            let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
+            if is_possible(func, context.module, call, callee, summary) && pays(func, context, call, callee, summary, size) {
+                size += callee.body.inst_count();
+                chosen.push((call, callee, summary));
+            }
+        }
+    }
+    let mut copies = Copies::default();
+    // Last first, so that splitting a block never moves an instruction twice.
+    for &(call, callee, summary) in chosen.iter().rev() {
+        splice(func, context.module, call, &callee.body, &summary.blocks, &mut copies);
+        if summary.has_cycle && !callee.attrs.contains(Attrs::MUSTPROGRESS) {
+            context.attrs.remove(Attrs::MUSTPROGRESS);
+        }
+    }
+    Outcome::Control.when(context.count("calls inlined", chosen.len()))
+}
+
+fn is_possible(func: &Function, module: &Module, call: Value, callee: &Callee, summary: &Summary) -> bool {
+    let Some(call) = func.as_call(call) else { return false };
+    let (stated, actual) = (module.signature(call.signature), module.signature(callee.body.signature));
+    let agree = |a: &[sinopia_ir::Param], b: &[sinopia_ir::Param]| a.iter().map(|a| (a.ty, a.passing)).eq(b.iter().map(|b| (b.ty, b.passing)));
+    !(call.attrs | callee.attrs).contains(Attrs::NOINLINE)
+        && !summary.is_recursive
+        && actual.fixed_params.is_none()
+        && agree(&stated.params, &actual.params)
+        && agree(&stated.results, &actual.results)
+}
+
+fn pays(func: &Function, context: &Context<'_>, call: Value, callee: &Callee, summary: &Summary, caller_size: usize) -> bool {
+    let excess = summary.size.saturating_sub(crate::size::of_inst(func, call));
+    if callee.attrs.contains(Attrs::ALWAYSINLINE) || excess == 0 && callee.body.inst_count() <= BASE_LIMIT {
+        return true;
+    }
+    let symbol = callee.body.symbol;
+    let is_only_use = context.module.symbols[symbol].linkage == Linkage::Internal && context.callees.mentions(symbol) == 1;
+    if caller_size > CALLER_LIMIT || summary.stack_bytes > MAX_STACK_BYTES || callee.attrs.contains(Attrs::COLD) {
+        return false;
+    }
+    if is_only_use || context.goal == Goal::Size {
+        return is_only_use && summary.size <= ONLY_USE_LIMIT;
+    }
+    let bonus = |&arg: &Value| match func.opcode(split_constant_offset(func, arg).0) {
+        Opcode::Const | Opcode::Symbol => CONSTANT_BONUS,
+        Opcode::Slot => SLOT_BONUS,
+        _ => 0,
+    };
+    let hint = if callee.attrs.contains(Attrs::INLINEHINT) { HINT_BONUS } else { 0 };
+    let limit = BASE_LIMIT + hint + func.args(call)[1..].iter().map(bonus).sum::<usize>();
+    let block = func.block_of(call);
+    excess <= limit + HOT_BONUS
+        && !context.analyses.frequencies(func).is_cold(block)
+        && (excess <= limit || context.analyses.loops(func).depth(block) > 0)
+}
+
+/// Puts the `blocks` of `callee` in the place of `call`.
+fn splice(func: &mut Function, module: &Module, call: Value, callee: &Function, blocks: &[Block], copies: &mut Copies) {
+    let (before, position): (_, Position) = (func.block_of(call), func.position(call));
+    let after = func.split_block(call);
+    let mut args = SmallVec::<[Value; 8]>::from_slice(&func.args(call)[1..]);
+    let mut builder = Builder { position, ..Builder::at_end(func, before) };
+    for (arg, param) in args.iter_mut().zip(&module.signature(callee.signature).params) {
+        if let Passing::ByValue { size, align } = param.passing {
+            let slot = builder.func.slots.push(SlotData { size: size.into(), align, name: None });
+            let copy = builder.func.slot_address(slot);
+            builder.memcpy(copy, std::mem::replace(arg, copy), size.into(), Access::aligned(align));
+        }
+    }
+    func.import(callee, blocks, position, copies);
+    func.add_jump(before, copies.block(callee.entry()), &args, position);
+    for block in blocks.iter().map(|&block| copies.block(block)) {
+        let terminator = func.terminator(block);
+        if func.opcode(terminator) == Opcode::Return {
+            let (results, position) = (SmallVec::<[Value; 2]>::from_slice(func.args(terminator)), func.position(terminator));
+            func.remove(terminator);
+            func.add_jump(block, after, &results, position);
+        }
+    }
+    let results: SmallVec<[_; 2]> = func.results(call).map(|result| (result, func.add_param(after, func.ty(result)))).collect();
+    if results.is_empty() {
+        func.remove(call);
+    }
+    results.into_iter().rev().for_each(|(result, param)| func.replace(result, param));
+}

@@ -1,0 +1,45 @@
+//! The passes. Each has one entry point, `run`.
+
+mod combine;
+mod dce;
+mod dse;
+mod early_cse;
+mod global_dce;
+mod gvn;
+mod gvn_hoist;
+mod infer_attrs;
+mod inline;
+mod licm;
+mod reassociate;
+mod sccp;
+mod simplify_cfg;
+mod sroa;
+
+pub(crate) use inline::Summary as InlineSummary;
+
+use crate::Action::{Function, Module};
+use crate::Pass;
+
+macro_rules! passes {
+    ($($name:literal $action:expr, $summary:literal;)*) => {
+        &[$(Pass { name: $name, summary: $summary, action: $action },)*]
+    };
+}
+
+/// Every pass.
+pub static PASSES: &[Pass] = passes! {
+    "sroa" Function(sroa::run), "splits stack slots into scalars, and turns those into SSA values";
+    "simplify-cfg" Function(simplify_cfg::run), "folds decided branches, merges blocks and bypasses empty ones";
+    "combine" Function(combine::run), "folds constants and applies the declared rewrite rules";
+    "sccp" Function(sccp::run), "propagates constants along the edges that can run";
+    "early-cse" Function(early_cse::run), "reuses available expressions, and loads while memory is unchanged";
+    "gvn" Function(gvn::run), "numbers values through parameters and memory, and removes partial redundancies";
+    "gvn-hoist" Function(gvn_hoist::run), "hoists very busy expressions, loads and stores above their branch";
+    "dce" Function(dce::run), "removes the instructions, cycles and branches that no effect depends on";
+    "dse" Function(dse::run), "removes the stores that nothing reads";
+    "licm" Function(licm::run), "hoists invariant code out of loops, and sinks stores out of them";
+    "inline" Function(inline::run), "replaces calls by their callees, where that pays";
+    "reassociate" Function(reassociate::run), "regroups sums and products, to cancel terms and expose invariant ones";
+    "infer-attrs" Function(infer_attrs::run), "works out the effects of functions, and marks calls with them";
+    "global-dce" Module(global_dce::run), "removes the internal functions and data that nothing uses";
+};

@@ -1,0 +1,135 @@
+//! Tidies the control-flow graph.
+//!
+//! Each round first drops the edges that cannot be taken. It then makes the changes that leave
+//! every block reachable: parameters with one value go, straight lines merge, and edges skip the
+//! blocks that only jump on.
+
+use sinopia_flow::DepthFirst;
+use sinopia_ir::{Block, Builder, Edge, Function, Opcode, Value};
+use smallvec::SmallVec;
+
+use crate::edit::{decided_edge, replace_trivial_params};
+use crate::{Context, Outcome};
+
+/// A chain of branches that decide each other takes a round for each; long ones are for `sccp`.
+const MAX_ROUNDS: usize = 4;
+
+pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    let mut outcome = Outcome::Unchanged;
+    for round in 0..MAX_ROUNDS {
+        let blocks = context.analyses.order(func).reverse_postorder();
+        let folded = blocks.iter().rev().filter(|&&block| simplify_terminator(func, block)).count();
+        if folded == 0 && round > 0 {
+            break;
+        }
+        outcome |= context.settle(func, Outcome::Control.when(context.count("terminators simplified", folded)));
+
+        let order = context.analyses.order(func);
+        let blocks = order.reverse_postorder();
+        let params = blocks[1..].iter().map(|&block| replace_trivial_params(func, block)).sum();
+        let merged = blocks.iter().map(|&block| merge_successors(func, block)).sum();
+        let bypassed = blocks[1..].iter().rev().filter(|&&block| bypass(func, order, block)).count();
+        let reshaped = context.count("blocks merged", merged) | context.count("blocks bypassed", bypassed);
+        let change = Outcome::Instructions.when(context.count("parameters removed", params)) | Outcome::Control.when(reshaped);
+        if context.settle(func, change) == Outcome::Unchanged {
+            break;
+        }
+        outcome |= change;
+    }
+    outcome
+}
+
+/// Whether control can never take `edge` in a run that has a meaning.
+fn is_impossible(func: &Function, edge: Edge) -> bool {
+    func.first(func.target(edge)).is_some_and(|first| func.opcode(first) == Opcode::Unreachable)
+}
+
+fn are_alike(func: &Function, a: Edge, b: Edge) -> bool {
+    func.target(a) == func.target(b) && func.edge_args(a) == func.edge_args(b)
+}
+
+fn simplify_terminator(func: &mut Function, block: Block) -> bool {
+    let terminator = func.terminator(block);
+    let opcode = func.opcode(terminator);
+    if !matches!(opcode, Opcode::Branch | Opcode::Switch) {
+        return false;
+    }
+    let edges = func.succs(block);
+    let mut possible = edges.iter().copied().filter(|&edge| !is_impossible(func, edge));
+    let first = possible.next().unwrap_or(edges[0]);
+    let only = possible.all(|edge| are_alike(func, edge, first)).then_some(first);
+    if let Some(edge) = decided_edge(func, block, func.arg(terminator, 0)).or(only) {
+        func.keep_only_edge(edge);
+        return true;
+    }
+    opcode == Opcode::Switch && simplify_switch(func, block, terminator)
+}
+
+/// Drops the cases that are impossible or go where the default does. One case makes a branch.
+fn simplify_switch(func: &mut Function, block: Block, switch: Value) -> bool {
+    let default = func.succs(block)[0];
+    let cases = func.args(switch)[1..].iter().copied().zip(func.succs(block)[1..].iter().copied());
+    let kept: Vec<_> = cases.filter(|&(_, edge)| !is_impossible(func, edge) && !are_alike(func, edge, default)).collect();
+    if kept.len() + 1 == func.succs(block).len() && kept.len() > 1 {
+        return false;
+    }
+    let mut operands: Vec<_> = std::iter::once(func.arg(switch, 0)).chain(kept.iter().map(|&(case, _)| case)).collect();
+    let mut edges: Vec<_> = std::iter::once(default)
+        .chain(kept.iter().map(|&(_, edge)| edge))
+        .map(|edge| (func.target(edge), func.edge_args(edge).to_vec(), func.weight(edge)))
+        .collect();
+    let position = func.position(switch);
+    func.remove_terminator(block);
+    let mut builder = Builder { position, ..Builder::at_end(func, block) };
+    let mut opcode = Opcode::Switch;
+    if let [selector, case] = operands[..] {
+        (opcode, operands) = (Opcode::Branch, vec![builder.binary(Opcode::Eq, selector, case)]);
+        edges.reverse();
+    }
+    builder.effect(opcode, &operands);
+    for (target, args, weight) in edges {
+        let edge = func.add_edge(block, target, &args);
+        func.set_weight(edge, weight);
+    }
+    true
+}
+
+fn merge_successors(func: &mut Function, block: Block) -> usize {
+    let mut merged = 0;
+    while let &[edge] = func.succs(block)
+        && func.pred_count(func.target(edge)) == 1
+        && func.opcode(func.terminator(block)) == Opcode::Jump
+    {
+        func.merge_blocks(edge);
+        merged += 1;
+    }
+    merged
+}
+
+/// Removes `block` if it only jumps, by sending the edges into it straight on.
+fn bypass(func: &mut Function, order: &DepthFirst<Block>, block: Block) -> bool {
+    if func.first(block).is_none_or(|first| func.opcode(first) != Opcode::Jump) {
+        return false;
+    }
+    let jump = func.succs(block)[0];
+    let target = func.target(jump);
+    let retreats = |edge| order.retreats(func.source(edge), func.target(edge));
+    let is_header = |block| func.preds(block).any(retreats);
+    // A loop keeps one way in and one way round. That also shows that `block` does not dominate
+    // its target, so that only its jump can use its parameters.
+    let is_plain = func.pred_count(block) == 1 && func.params(block).is_empty();
+    if target == block || !is_plain && (func.pred_count(target) == 1 || is_header(block) || is_header(target)) {
+        return false;
+    }
+    let onward: SmallVec<[Value; 8]> = func.edge_args(jump).iter().map(|&arg| func.resolve(arg)).collect();
+    for edge in func.preds(block).collect::<SmallVec<[Edge; 4]>>() {
+        let through = |&arg: &Value| match func.defining_block(arg) == Some(block) {
+            true => func.edge_args(edge)[func.param_index(arg)],
+            false => arg,
+        };
+        let args: SmallVec<[Value; 8]> = onward.iter().map(through).collect();
+        func.redirect(edge, target, &args);
+    }
+    func.remove_block(block);
+    true
+}
