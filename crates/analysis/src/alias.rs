@@ -163,9 +163,15 @@ impl<'a> Aliasing<'a> {
                 && self.overlap(func, &Location::whole_object(func, arg), location)
                     != Overlap::Never
         };
-        let private = self.object(func, location.object) == Object::Private;
+        let object = self.object(func, location.object);
+        // `errno` is an `int` that has no symbol.
+        let may_be_errno = object != Object::Global
+            && func.as_slot(location.object).is_none()
+            && !(5..Location::UNBOUNDED).contains(&location.size);
+        let is_confined = attrs.contains(Attrs::ARGMEMONLY)
+            || attrs.contains(Attrs::ERRNOMEMONLY) && !may_be_errno;
         let is_call = func.opcode(inst) == Opcode::Call;
-        match (private, attrs.contains(Attrs::ARGMEMONLY)) {
+        match (object == Object::Private, is_confined) {
             (false, false) => true,
             // A call that might keep the address would have made the object escape.
             (true, _) if is_call && !attrs.contains(Attrs::NOCAPTURE) => inst == location.object,

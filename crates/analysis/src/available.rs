@@ -30,7 +30,10 @@ impl Hash for Key {
         let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
         let [a, b, c] = self.expr.args.map(Value::as_bits);
         state.write_u64(pair(a, b));
-        state.write_u64(pair(c ^ self.detail, self.memory << 16 ^ self.expr.ty.bits() << 8 ^ self.expr.opcode as u32));
+        state.write_u64(pair(
+            c ^ self.detail,
+            self.memory << 16 ^ self.expr.ty.bits() << 8 ^ self.expr.opcode as u32,
+        ));
     }
 }
 
@@ -45,17 +48,27 @@ impl Key {
     /// `memory` must mean equal contents there.
     #[inline]
     pub fn load(ty: Type, (anchor, distance): (Value, i64), memory: u32) -> Option<Self> {
-        Some(Self { expr: Expr::new(Opcode::Load, ty, &[anchor]), memory, detail: i32::try_from(distance).ok()? as u32 })
+        Some(Self {
+            expr: Expr::new(Opcode::Load, ty, &[anchor]),
+            memory,
+            detail: i32::try_from(distance).ok()? as u32,
+        })
     }
 
     /// The key of a call that writes nothing, with one result and at most two arguments.
     pub fn call(func: &Function, inst: Value, memory: u32) -> Option<Self> {
         let (call, effects) = (func.as_call(inst)?, func.effects(inst));
-        let repeatable = !effects.contains(Effects::WRITES) && !call.attrs.contains(sinopia_ir::Attrs::ALLOCATES);
+        let repeatable = !effects.contains(Effects::WRITES)
+            && !call.attrs.contains(sinopia_ir::Attrs::ALLOCATES);
         (repeatable && call.args.len() <= 2 && func.results(inst).len() == 1).then(|| {
-            let args = std::array::from_fn(|index| *func.args(inst).get(index).unwrap_or(&call.callee));
+            let args =
+                std::array::from_fn(|index| *func.args(inst).get(index).unwrap_or(&call.callee));
             let memory = if effects.contains(Effects::READS) { memory } else { 0 };
-            Self { expr: Expr { opcode: Opcode::Call, ty: func.ty(inst), args }, memory, detail: call.signature.as_u32() }
+            Self {
+                expr: Expr { opcode: Opcode::Call, ty: func.ty(inst), args },
+                memory,
+                detail: call.signature.as_u32(),
+            }
         })
     }
 }
@@ -78,7 +91,8 @@ pub struct AvailableExpressions<'a> {
 impl<'a> AvailableExpressions<'a> {
     /// An empty table, with room for the expressions of `func`.
     pub fn new(func: &Function, tree: &'a Dominators<Block>) -> Self {
-        let latest = FxHashMap::with_capacity_and_hasher(func.inst_count() * 3 / 4, Default::default());
+        let latest =
+            FxHashMap::with_capacity_and_hasher(func.inst_count() * 3 / 4, Default::default());
         Self { tree, latest, computations: Vec::with_capacity(func.inst_count()) }
     }
 
@@ -90,7 +104,11 @@ impl<'a> AvailableExpressions<'a> {
     pub fn find_or_add(&mut self, key: Key, value: Value, block: Block) -> Option<Value> {
         let new = self.computations.len() as u32;
         let latest = self.latest.entry(key).or_insert(new);
-        if let Some(known) = self.computations.get(*latest as usize).filter(|known| self.tree.dominates(known.block, block)) {
+        if let Some(known) = self
+            .computations
+            .get(*latest as usize)
+            .filter(|known| self.tree.dominates(known.block, block))
+        {
             return Some(known.value);
         }
         let earlier = Some(std::mem::replace(latest, new)).filter(|&earlier| earlier != new);
@@ -116,6 +134,9 @@ impl<'a> AvailableExpressions<'a> {
 
     fn all(&self, key: &Key) -> impl Iterator<Item = Computation> {
         let at = |index: u32| self.computations[index as usize];
-        std::iter::successors(self.latest.get(key).copied().map(at), move |known| known.earlier.map(at)).take(MAX_CANDIDATES)
+        std::iter::successors(self.latest.get(key).copied().map(at), move |known| {
+            known.earlier.map(at)
+        })
+        .take(MAX_CANDIDATES)
     }
 }

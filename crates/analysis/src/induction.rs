@@ -80,12 +80,19 @@ impl<'a> LoopView<'a> {
 
     /// The edges that leave.
     pub fn exits(self, func: &Function) -> impl Iterator<Item = Edge> {
-        self.body().iter().flat_map(|&block| func.succs(block)).copied().filter(move |&edge| !self.contains(func.target(edge)))
+        self.body()
+            .iter()
+            .flat_map(|&block| func.succs(block))
+            .copied()
+            .filter(move |&edge| !self.contains(func.target(edge)))
     }
 
     /// `value` as an induction variable, if it is a parameter of the header that is one.
     pub fn induction(self, func: &Function, param: Value) -> Option<Induction> {
-        if func.opcode(param) != Opcode::Param || func.defining_block(param) != Some(self.header()) || func.ty(param).bits() > 64 {
+        if func.opcode(param) != Opcode::Param
+            || func.defining_block(param) != Some(self.header())
+            || func.ty(param).bits() > 64
+        {
             return None;
         }
         let (mut start, mut next) = (None, None);
@@ -97,14 +104,23 @@ impl<'a> LoopView<'a> {
         }
         let (start, next) = (start?, next?);
         let increment = func.expr(next);
-        let steps = matches!(increment.opcode, Opcode::Add | Opcode::Ptradd) && increment.args[0] == param;
-        let step = steps.then(|| func.as_int(increment.args[1])).flatten().filter(|&step| step != 0)?;
+        let steps =
+            matches!(increment.opcode, Opcode::Add | Opcode::Ptradd) && increment.args[0] == param;
+        let step =
+            steps.then(|| func.as_int(increment.args[1])).flatten().filter(|&step| step != 0)?;
         Some(Induction { param, start, step, next })
     }
 
     /// The tests of induction variables that run on every trip, last first.
-    pub fn exit_tests(self, func: &Function, tree: &Dominators<Block>) -> impl Iterator<Item = ExitTest> {
-        let last = self.back_edges(func).map(|edge| func.source(edge)).reduce(|a, b| tree.common_ancestor(a, b));
+    pub fn exit_tests(
+        self,
+        func: &Function,
+        tree: &Dominators<Block>,
+    ) -> impl Iterator<Item = ExitTest> {
+        let last = self
+            .back_edges(func)
+            .map(|edge| func.source(edge))
+            .reduce(|a, b| tree.common_ancestor(a, b));
         std::iter::successors(last, |&block| tree.parent(block))
             .take_while(move |&block| self.contains(block))
             .filter_map(move |block| self.exit_test(func, block))
@@ -112,19 +128,30 @@ impl<'a> LoopView<'a> {
 
     fn exit_test(self, func: &Function, block: Block) -> Option<ExitTest> {
         let branch = func.terminator(block);
-        let test = (func.opcode(branch) == Opcode::Branch).then(|| func.expr(func.arg(branch, 0)))?;
+        let test =
+            (func.opcode(branch) == Opcode::Branch).then(|| func.expr(func.arg(branch, 0)))?;
         let &[if_true, if_false] = func.succs(block) else { return None };
-        let (exit, opcode) = match (self.contains(func.target(if_true)), self.contains(func.target(if_false))) {
-            _ if !test.opcode.is_int_compare() => return None,
-            (true, false) => (if_false, test.opcode),
-            (false, true) => (if_true, test.opcode.inverse()?),
-            _ => return None,
-        };
+        let (exit, opcode) =
+            match (self.contains(func.target(if_true)), self.contains(func.target(if_false))) {
+                _ if !test.opcode.is_int_compare() => return None,
+                (true, false) => (if_false, test.opcode),
+                (false, true) => (if_true, test.opcode.inverse()?),
+                _ => return None,
+            };
         let [a, b, _] = test.args;
-        let (tested, opcode, bound) = if self.is_invariant(func, b) { (a, opcode, b) } else { (b, opcode.swapped()?, a) };
+        let (tested, opcode, bound) =
+            if self.is_invariant(func, b) { (a, opcode, b) } else { (b, opcode.swapped()?, a) };
         let param = func.args(tested).first().copied().unwrap_or(tested);
-        let induction = self.induction(func, param).filter(|induction| tested == param || tested == induction.next)?;
-        self.is_invariant(func, bound).then_some(ExitTest { exit, induction, tests_next: tested != param, opcode, bound })
+        let induction = self
+            .induction(func, param)
+            .filter(|induction| tested == param || tested == induction.next)?;
+        self.is_invariant(func, bound).then_some(ExitTest {
+            exit,
+            induction,
+            tests_next: tested != param,
+            opcode,
+            bound,
+        })
     }
 
     /// Whether the header is certain to run only so many times in a row.
@@ -143,7 +170,9 @@ impl ExitTest {
             || self.passes(func).is_some()
             || match self.opcode {
                 // An odd step visits every value, and for these some value fails.
-                Opcode::Ne | Opcode::Slt | Opcode::Sgt | Opcode::Ult | Opcode::Ugt => step % 2 != 0 && func.ty(param) != Type::PTR,
+                Opcode::Ne | Opcode::Slt | Opcode::Sgt | Opcode::Ult | Opcode::Ugt => {
+                    step % 2 != 0 && func.ty(param) != Type::PTR
+                }
                 _ => self.opcode == Opcode::Eq,
             }
     }
@@ -152,7 +181,9 @@ impl ExitTest {
     pub fn passes(&self, func: &Function) -> Option<u64> {
         let Induction { param, start, step, .. } = self.induction;
         let ty = func.ty(param);
-        let first = func.as_constant(start)?.wrapping_add(if self.tests_next { step as u128 } else { 0 }) & ty.mask();
+        let first =
+            func.as_constant(start)?.wrapping_add(if self.tests_next { step as u128 } else { 0 })
+                & ty.mask();
         let bound = func.as_constant(self.bound)?;
         let stride = u128::from(step.unsigned_abs());
         // Map every comparison to an unsigned count upward, from `first` to `bound`.

@@ -8,6 +8,7 @@ mod induction;
 mod known_bits;
 mod location;
 mod memory_ssa;
+mod range;
 mod table;
 mod uses;
 
@@ -19,5 +20,6 @@ pub use induction::{ExitTest, Induction, LoopView};
 pub use known_bits::KnownBits;
 pub use location::{Location, split_constant_offset};
 pub use memory_ssa::{Clobber, Definition, MemorySsa, MemoryState};
+pub use range::{Orders, Range};
 pub use table::Table;
 pub use uses::{Use, use_counts, users};

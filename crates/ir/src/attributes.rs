@@ -55,6 +55,8 @@ bitflags! {
         const NOCAPTURE = 1 << 10;
         /// Its result is null or a new object that nothing else points to, like `malloc`'s.
         const ALLOCATES = 1 << 11;
+        /// Like `ARGMEMONLY`, but it may also touch C's `errno`.
+        const ERRNOMEMONLY = 1 << 12;
     }
 }
 

@@ -52,7 +52,9 @@ impl CallGraph {
                 edges.push((root, symbol));
                 for_each_mention(func, |mentioned| {
                     mentions[mentioned] += 1;
-                    if std::mem::replace(&mut last_mentioned_by[mentioned], symbol) != symbol && module.bodies[mentioned].is_some() {
+                    if std::mem::replace(&mut last_mentioned_by[mentioned], symbol) != symbol
+                        && module.bodies[mentioned].is_some()
+                    {
                         edges.push((symbol, mentioned));
                     }
                 });
@@ -91,7 +93,13 @@ impl CallGraph {
         });
     }
 
-    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, symbol: Symbol, unfinished: &'s [AtomicUsize], work: &'s (impl Fn(Symbol) + Sync)) {
+    fn spawn<'s>(
+        &'s self,
+        scope: &rayon::Scope<'s>,
+        symbol: Symbol,
+        unfinished: &'s [AtomicUsize],
+        work: &'s (impl Fn(Symbol) + Sync),
+    ) {
         scope.spawn(move |scope| {
             work(symbol);
             for &caller in &self.waiting[symbol] {

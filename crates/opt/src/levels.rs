@@ -5,15 +5,18 @@ use crate::{Goal, Pipeline};
 /// Runs callees first, so that the inliner sees each at its true size. What is inlined passes
 /// through here again in each caller, so only cheap passes belong.
 const SIMPLIFY: &[&str] = &[
+    "libc-calls", // A slot that is only given to `memcpy` can then be promoted.
     "sroa",
     "infer-attrs", // Calls learn their callees' effects before anything asks.
     "combine",
     "simplify-cfg",
     "inline",
     "sroa", // Slots whose addresses went only to inlined calls.
+    "simplify-cfg",
     "early-cse",
     "combine",
     "simplify-cfg",
+    "tail-recursion",
     "infer-attrs", // For the callers.
     "global-dce",  // What was inlined everywhere is optimised no further.
 ];
@@ -21,15 +24,30 @@ const SIMPLIFY: &[&str] = &[
 /// Runs once on each function that is left.
 const OPTIMIZE: &[&str] = &[
     "sccp",
-    "combine",
+    "thread-jumps",
     "simplify-cfg",
+    "ranges", // A loop's test bounds its body only while it is at the top.
+    "if-convert",
+    "combine",
+    "rotate",
+    "simplify-cfg",
+    "unroll",
+    "simplify-cfg",
+    "combine",
+    "sroa",        // Arrays that unrolling left with constant indices.
     "reassociate", // Groups the invariant terms for `licm`.
     "licm",
+    "unswitch", // Its conditions are outside the loop by now.
     "gvn",
+    "ranges", // Tests of values that were loaded twice.
+    "simplify-cfg",
     "gvn-hoist",
+    "licm", // What a decided branch no longer guards.
     "dse",
-    "dce",
+    "if-convert",
     "combine",
+    "dce",
+    "sink",
     "simplify-cfg",
     "global-dce",
 ];

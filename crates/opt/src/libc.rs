@@ -11,16 +11,24 @@ pub(crate) fn name(module: &Module, symbol: Symbol) -> Option<&str> {
 /// The attributes that `symbol` has for being a standard function.
 pub(crate) fn attrs(module: &Module, symbol: Symbol) -> Attrs {
     let contained = Attrs::WILLRETURN | Attrs::ARGMEMONLY;
+    let sets_errno = Attrs::WILLRETURN | Attrs::ERRNOMEMONLY;
     let inspects = contained | Attrs::NOWRITE;
     match name(module, symbol).unwrap_or_default() {
         "abort" | "exit" | "_Exit" | "longjmp" => Attrs::NORETURN,
-        "malloc" | "calloc" => Attrs::WILLRETURN | Attrs::ALLOCATES,
-        "free" => contained | Attrs::NOCAPTURE,
-        "strlen" | "strnlen" | "strcmp" | "strncmp" | "memcmp" | "bcmp" | "strspn" | "strcspn" => inspects | Attrs::NOCAPTURE,
+        "malloc" | "calloc" => sets_errno | Attrs::ALLOCATES,
+        "sqrt" | "sqrtf" | "sin" | "sinf" | "cos" | "cosf" | "tan" | "tanf" | "atan" | "atanf"
+        | "atan2" | "atan2f" | "exp" | "expf" | "log" | "logf" | "pow" | "powf" | "fmod"
+        | "fmodf" => sets_errno | Attrs::NOREAD,
+        "free" => sets_errno | Attrs::NOCAPTURE,
+        "strlen" | "strnlen" | "strcmp" | "strncmp" | "memcmp" | "bcmp" | "strspn" | "strcspn" => {
+            inspects | Attrs::NOCAPTURE
+        }
         "strchr" | "strrchr" | "memchr" | "strstr" | "strpbrk" => inspects,
         "memcpy" | "memmove" | "memset" | "strcpy" | "strncpy" | "strcat" => contained,
-        "abs" | "labs" | "llabs" | "fabs" | "fabsf" | "floor" | "floorf" | "ceil" | "ceilf" | "trunc" | "truncf" | "round" | "roundf"
-        | "fmin" | "fminf" | "fmax" | "fmaxf" => inspects | Attrs::NOREAD,
+        "abs" | "labs" | "llabs" | "fabs" | "fabsf" | "floor" | "floorf" | "ceil" | "ceilf"
+        | "trunc" | "truncf" | "round" | "roundf" | "fmin" | "fminf" | "fmax" | "fmaxf" => {
+            inspects | Attrs::NOREAD
+        }
         _ => Attrs::empty(),
     }
 }

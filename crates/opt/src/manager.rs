@@ -10,7 +10,9 @@ use std::time::Instant;
 
 use cranelift_entity::EntityRef;
 use sinopia_analysis::Analyses;
-use sinopia_ir::{Function, Module, Symbol, SymbolKind, VerifyError, verify_function, verify_module};
+use sinopia_ir::{
+    Function, Module, Symbol, SymbolKind, VerifyError, verify_function, verify_module,
+};
 use smallvec::SmallVec;
 
 use crate::call_graph::{CallGraph, Callee};
@@ -44,7 +46,11 @@ pub struct PassFault {
 }
 
 /// Runs `pipeline` on `module`, which must be valid.
-pub fn optimize(module: &mut Module, pipeline: &Pipeline, options: &Options) -> Result<Report, PassFault> {
+pub fn optimize(
+    module: &mut Module,
+    pipeline: &Pipeline,
+    options: &Options,
+) -> Result<Report, PassFault> {
     let mut run = ModuleRun { module, options, report: Report::default() };
     run.steps(&pipeline.steps)?;
     Ok(run.report)
@@ -79,15 +85,23 @@ impl ModuleRun<'_> {
         let mut changed = false;
         for run in steps.chunk_by(|a, b| !a.is_barrier() && !b.is_barrier()) {
             changed |= match run {
-                [Step::Pass(pass @ Pass { action: Action::Module(action), .. })] => self.module_pass(pass, *action)?,
-                [step @ Step::Repeat(body)] if step.is_barrier() => repeat(|| self.steps(&body.steps))?,
+                [Step::Pass(pass @ Pass { action: Action::Module(action), .. })] => {
+                    self.module_pass(pass, *action)?
+                }
+                [step @ Step::Repeat(body)] if step.is_barrier() => {
+                    repeat(|| self.steps(&body.steps))?
+                }
                 _ => self.function_passes(run)?,
             };
         }
         Ok(changed)
     }
 
-    fn module_pass(&mut self, pass: &'static Pass, action: fn(&mut Module) -> bool) -> Result<bool, PassFault> {
+    fn module_pass(
+        &mut self,
+        pass: &'static Pass,
+        action: fn(&mut Module) -> bool,
+    ) -> Result<bool, PassFault> {
         let changed = timed(self.options, &mut self.report, pass, || action(self.module));
         if changed && self.options.verify {
             verify_module(self.module).map_err(|cause| PassFault { pass: pass.name, cause })?;
@@ -100,12 +114,22 @@ impl ModuleRun<'_> {
 
     fn function_passes(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
         let graph = CallGraph::new(self.module);
-        let bodies: Vec<_> = self.module.symbols.keys().map(|symbol| Mutex::new(self.module.bodies[symbol].take())).collect();
+        let bodies: Vec<_> = self
+            .module
+            .symbols
+            .keys()
+            .map(|symbol| Mutex::new(self.module.bodies[symbol].take()))
+            .collect();
         let results: Vec<_> = bodies.iter().map(|_| OnceLock::new()).collect();
         let (module, options) = (&*self.module, self.options);
         let work = |symbol: Symbol| {
             let body = bodies[symbol.index()].lock().ok().and_then(|mut body| body.take());
-            let mut run = FunctionRun::new(body.expect("each function is taken once"), module, &graph, options);
+            let mut run = FunctionRun::new(
+                body.expect("each function is taken once"),
+                module,
+                &graph,
+                options,
+            );
             let changed = run.steps(steps);
             let (callee, report) = run.finish();
             graph.finished[symbol.index()].get_or_init(|| callee);
@@ -143,7 +167,12 @@ struct FunctionRun<'a> {
 }
 
 impl<'a> FunctionRun<'a> {
-    fn new(mut func: Box<Function>, module: &'a Module, graph: &'a CallGraph, options: &'a Options) -> Self {
+    fn new(
+        mut func: Box<Function>,
+        module: &'a Module,
+        graph: &'a CallGraph,
+        options: &'a Options,
+    ) -> Self {
         let mut context = Context {
             module,
             analyses: Analyses::default(),
@@ -158,7 +187,10 @@ impl<'a> FunctionRun<'a> {
     }
 
     fn finish(self) -> (Callee, Report) {
-        (Callee { body: self.func, attrs: self.context.attrs, summary: OnceLock::new() }, self.report)
+        (
+            Callee { body: self.func, attrs: self.context.attrs, summary: OnceLock::new() },
+            self.report,
+        )
     }
 
     fn steps(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
@@ -173,7 +205,9 @@ impl<'a> FunctionRun<'a> {
     }
 
     fn pass(&mut self, pass: &'static Pass) -> Result<bool, PassFault> {
-        let Action::Function(action) = pass.action else { unreachable!("a module pass is a barrier") };
+        let Action::Function(action) = pass.action else {
+            unreachable!("a module pass is a barrier")
+        };
         if self.idle.iter().any(|&idle| std::ptr::eq(idle, pass)) {
             return Ok(false);
         }
@@ -190,7 +224,8 @@ impl<'a> FunctionRun<'a> {
             *report.counts.entry((pass.name, what)).or_default() += times;
         }
         if options.verify {
-            verify_function(context.module, func).map_err(|cause| PassFault { pass: pass.name, cause })?;
+            verify_function(context.module, func)
+                .map_err(|cause| PassFault { pass: pass.name, cause })?;
         }
         if outcome == Outcome::Unchanged {
             self.idle.push(pass);

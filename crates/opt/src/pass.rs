@@ -107,7 +107,8 @@ impl<'a> Context<'a> {
             Outcome::Control => {
                 self.analyses.control_changed();
                 let order = self.analyses.order(func);
-                let unreachable: Vec<_> = func.blocks().filter(|&block| !order.is_reachable(block)).collect();
+                let unreachable: Vec<_> =
+                    func.blocks().filter(|&block| !order.is_reachable(block)).collect();
                 unreachable.into_iter().for_each(|block| func.remove_block(block));
             }
         }

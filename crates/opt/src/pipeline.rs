@@ -73,13 +73,16 @@ fn parse_steps(text: &str, depth: usize) -> Result<(Pipeline, &str), PipelineErr
     let mut pipeline = Pipeline::default();
     let mut rest = text.trim_start();
     while !rest.is_empty() && !rest.starts_with(')') {
-        let (name, after) = rest.split_at(rest.find(|c: char| ",()".contains(c) || c.is_whitespace()).unwrap_or(rest.len()));
+        let (name, after) = rest.split_at(
+            rest.find(|c: char| ",()".contains(c) || c.is_whitespace()).unwrap_or(rest.len()),
+        );
         let mut after = after.trim_start();
         if name == "repeat" {
             if depth == MAX_NESTING {
                 return Err(PipelineError::TooDeep);
             }
-            let (body, end) = parse_steps(after.strip_prefix('(').ok_or(PipelineError::Parentheses)?, depth + 1)?;
+            let (body, end) =
+                parse_steps(after.strip_prefix('(').ok_or(PipelineError::Parentheses)?, depth + 1)?;
             after = end.strip_prefix(')').ok_or(PipelineError::Parentheses)?.trim_start();
             pipeline.steps.push(Step::Repeat(body));
         } else if let Some(pass) = PASSES.iter().find(|pass| pass.name == name) {
@@ -122,7 +125,10 @@ mod tests {
 
     #[test]
     fn text_round_trips() {
-        assert_eq!(reprint(" sroa, repeat ( gvn,repeat(dce) ) ,sccp").unwrap(), "sroa,repeat(gvn,repeat(dce)),sccp");
+        assert_eq!(
+            reprint(" sroa, repeat ( gvn,repeat(dce) ) ,sccp").unwrap(),
+            "sroa,repeat(gvn,repeat(dce)),sccp"
+        );
         assert_eq!(reprint("").unwrap(), "");
         for level in Level::ALL {
             assert_eq!(reprint(level.name()).unwrap(), level.pipeline().to_string());

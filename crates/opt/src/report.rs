@@ -16,8 +16,14 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn absorb(&mut self, other: Self) {
-        other.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
-        other.counts.into_iter().for_each(|(event, count)| *self.counts.entry(event).or_default() += count);
+        other
+            .times
+            .into_iter()
+            .for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
+        other
+            .counts
+            .into_iter()
+            .for_each(|(event, count)| *self.counts.entry(event).or_default() += count);
         self.changes += &other.changes;
     }
 }

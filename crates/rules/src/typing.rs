@@ -43,6 +43,14 @@ pub(crate) fn infer(mut rule: Rule) -> Result<Rule, String> {
         inference.check(guard, truth)?;
     }
 
+    // Where nothing else decides the type of `width(x)`, it is that of `x`.
+    for (ty, measured) in std::mem::take(&mut inference.measures) {
+        let is_same = |other: TypeVar| inference.root(other) == inference.root(ty);
+        if !rule.pattern.subterms().iter().any(|term| is_same(term.ty)) {
+            inference.unify(ty, measured);
+        }
+    }
+
     let mut roots = Vec::new();
     let mut number = |ty: TypeVar| {
         let root = inference.root(ty);
@@ -94,6 +102,8 @@ struct Inference {
     parents: Vec<TypeVar>,
     constraints: Vec<Constraint>,
     names: HashMap<String, TypeVar>,
+    /// The type of each measure, and of what it measures.
+    measures: Vec<(TypeVar, TypeVar)>,
     /// Whether an unknown name is introduced, as in a pattern, or is a mistake.
     binding: bool,
 }
@@ -171,6 +181,7 @@ impl Inference {
                 if matches!(measure, Measure::Zeros | Measure::Ones) {
                     self.unify(ty, measured);
                 }
+                self.measures.push((ty, measured));
                 self.within(ty, Class::Int);
             }
         }

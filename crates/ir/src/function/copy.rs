@@ -1,7 +1,7 @@
 //! Copying blocks: within a function, into another one, or into a fresh one without the garbage.
 
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
 
 use super::{Function, Node, Place};
 use crate::{Block, Frame, FrameData, Opcode, Position, Value};
@@ -63,7 +63,13 @@ impl Function {
 
     /// Copies the `blocks` of `callee` here, with its slots and positions, as if inlined at
     /// `called_at`. They are all its reachable blocks, listed after their dominators.
-    pub fn import(&mut self, callee: &Self, blocks: &[Block], called_at: Position, copies: &mut Copies) {
+    pub fn import(
+        &mut self,
+        callee: &Self,
+        blocks: &[Block],
+        called_at: Position,
+        copies: &mut Copies,
+    ) {
         copies.clear();
         Copier { func: self, source: Some(callee), copies, called_at }.copy(blocks);
     }
@@ -133,12 +139,16 @@ impl Copier<'_> {
             args = self.func.push_list(operands.iter().copied(), args[2].as_bits());
         }
         let position = self.position(self.source().position(inst), 0);
-        let new = self.func.push_node(Node { flags, ..Node::new(opcode, ty, args, extra) }, position);
+        let new =
+            self.func.push_node(Node { flags, ..Node::new(opcode, ty, args, extra) }, position);
         for result in self.source().results(inst) {
             let copy = if result == inst {
                 new
             } else {
-                self.func.push_node(Node::new(Opcode::Result, self.source().ty(result), [new; 3], 0), position)
+                self.func.push_node(
+                    Node::new(Opcode::Result, self.source().ty(result), [new; 3], 0),
+                    position,
+                )
             };
             self.copies.record(result, copy);
         }

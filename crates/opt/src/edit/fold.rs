@@ -5,13 +5,19 @@ use sinopia_ir::{Block, Edge, Function, Module, Opcode, Operation, Type, Value, 
 /// The constant that a pure `operation` gives on `operands`, if they decide it. An operation that
 /// would be undefined is left alone.
 #[inline]
-pub(crate) fn fold_operation(func: &mut Function, operation: Operation, operands: &[Value]) -> Option<Value> {
+pub(crate) fn fold_operation(
+    func: &mut Function,
+    operation: Operation,
+    operands: &[Value],
+) -> Option<Value> {
     let mut bits = [None; 3];
     for (bits, &operand) in bits.iter_mut().zip(operands) {
         match func.opcode(operand) {
             Opcode::Const => *bits = func.as_constant(operand),
             Opcode::Poison => {}
-            Opcode::Symbol | Opcode::Slot => return fold_addresses(func, operation.opcode, operands),
+            Opcode::Symbol | Opcode::Slot => {
+                return fold_addresses(func, operation.opcode, operands);
+            }
             _ => return None,
         }
     }
@@ -34,12 +40,19 @@ fn fold_addresses(func: &mut Function, opcode: Opcode, operands: &[Value]) -> Op
 }
 
 /// What a load of `ty` reads at a distance from `anchor`, if that is in constant data.
-pub(crate) fn constant_in_data(func: &mut Function, module: &Module, (anchor, distance): (Value, i64), ty: Type) -> Option<Value> {
+pub(crate) fn constant_in_data(
+    func: &mut Function,
+    module: &Module,
+    (anchor, distance): (Value, i64),
+    ty: Type,
+) -> Option<Value> {
     let data = module.data_of(func.as_symbol(anchor)?).filter(|data| !data.writable)?;
     let start = u64::try_from(distance).ok()?;
     let end = Some(start + u64::from(ty.bytes())).filter(|&end| end <= data.size)?;
     let first = data.relocations.partition_point(|relocation| relocation.offset + 8 <= start);
-    if let Some(relocation) = data.relocations.get(first).filter(|relocation| relocation.offset < end) {
+    if let Some(relocation) =
+        data.relocations.get(first).filter(|relocation| relocation.offset < end)
+    {
         let is_whole = ty == Type::PTR && relocation.offset == start && relocation.addend == 0;
         return is_whole.then(|| func.symbol_address(relocation.symbol));
     }
@@ -54,7 +67,10 @@ pub(crate) fn decided_edge(func: &Function, block: Block, selector: Value) -> Op
     let terminator = func.terminator(block);
     let place = match func.opcode(terminator) {
         Opcode::Branch => usize::from(bits == 0),
-        Opcode::Switch => func.args(terminator)[1..].iter().position(|&case| case == selector).map_or(0, |case| case + 1),
+        Opcode::Switch => func.args(terminator)[1..]
+            .iter()
+            .position(|&case| case == selector)
+            .map_or(0, |case| case + 1),
         _ => return None,
     };
     Some(func.succs(block)[place])

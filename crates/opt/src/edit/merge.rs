@@ -8,7 +8,10 @@ use sinopia_ir::{Block, Function, Opcode, Value};
 pub(crate) fn absorb(func: &mut Function, kept: Value, dropped: Value) {
     let opcode = func.opcode(kept);
     if opcode == func.opcode(dropped) {
-        func.set_flags(kept, func.flags(kept) & (func.flags(dropped) | sinopia_ir::Flags::VOLATILE));
+        func.set_flags(
+            kept,
+            func.flags(kept) & (func.flags(dropped) | sinopia_ir::Flags::VOLATILE),
+        );
         if opcode == Opcode::Store || opcode == Opcode::Load {
             func.set_access(kept, func.access(kept).merge(func.access(dropped)));
         }
@@ -20,7 +23,8 @@ pub(crate) fn replace_trivial_params(func: &mut Function, block: Block) -> usize
     let mut replaced = 0;
     for index in 0..func.params(block).len() {
         let param = func.params(block)[index];
-        let mut others = func.incoming(param).map(|(_, arg)| func.resolve(arg)).filter(|&arg| arg != param);
+        let mut others =
+            func.incoming(param).map(|(_, arg)| func.resolve(arg)).filter(|&arg| arg != param);
         let only = others.next().filter(|&first| others.all(|arg| arg == first));
         drop(others);
         if let Some(only) = only {

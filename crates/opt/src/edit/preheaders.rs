@@ -5,7 +5,7 @@ use sinopia_ir::{Block, Edge, Function};
 use smallvec::SmallVec;
 
 use crate::Outcome;
-use crate::edit::replace_trivial_params;
+use crate::edit::{replace_trivial_params, retarget};
 
 /// The preheader of a loop. If it has to be made, `outcome` says so; `view` then still describes
 /// the loop, but the loops around it lack the new block.
@@ -20,19 +20,17 @@ pub(crate) fn preheader(func: &mut Function, view: LoopView<'_>, outcome: &mut O
 }
 
 /// Sends `edges`, which share a target, through one new block.
-pub(crate) fn funnel(func: &mut Function, edges: &[Edge]) -> Block {
+fn funnel(func: &mut Function, edges: &[Edge]) -> Block {
     if let &[only] = edges {
         return func.split_edge(only);
     }
     let target = func.target(edges[0]);
     let block = func.add_block();
-    let params: SmallVec<[_; 8]> =
-        (0..func.params(target).len()).map(|index| func.add_param(block, func.ty(func.params(target)[index]))).collect();
+    let params: SmallVec<[_; 8]> = (0..func.params(target).len())
+        .map(|index| func.add_param(block, func.ty(func.params(target)[index])))
+        .collect();
     func.add_jump(block, target, &params, func.position(func.terminator(func.source(edges[0]))));
-    for &edge in edges {
-        let args = SmallVec::<[_; 8]>::from_slice(func.edge_args(edge));
-        func.redirect(edge, block, &args);
-    }
+    edges.iter().for_each(|&edge| retarget(func, edge, block));
     replace_trivial_params(func, block);
     block
 }

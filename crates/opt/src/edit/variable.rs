@@ -36,7 +36,15 @@ struct Point {
 impl<'a> Variable<'a> {
     pub(crate) fn new(func: &Function, analyses: &'a Analyses) -> Self {
         let tree = analyses.dominators(func);
-        Self { analyses, tree, frontier: None, ty: Type::VOID, points: Vec::new(), has_meets: false, unfilled: Vec::new() }
+        Self {
+            analyses,
+            tree,
+            frontier: None,
+            ty: Type::VOID,
+            points: Vec::new(),
+            has_meets: false,
+            unfilled: Vec::new(),
+        }
     }
 
     /// Begins a variable of type `ty`, which is zero where no definition reaches.
@@ -51,7 +59,13 @@ impl<'a> Variable<'a> {
     #[inline]
     pub(crate) fn define(&mut self, block: Block, value: Value) {
         self.points.pop_if(|last| last.block == block);
-        self.points.push(Point { block, is_meet: false, param: None, defined: Some(value), above: None });
+        self.points.push(Point {
+            block,
+            is_meet: false,
+            param: None,
+            defined: Some(value),
+            above: None,
+        });
     }
 
     /// The value of the variable at the start of `block`.
@@ -82,10 +96,19 @@ impl<'a> Variable<'a> {
 
     fn place_meets(&mut self, func: &Function) {
         self.has_meets = true;
-        let frontier = self.frontier.get_or_insert_with(|| IteratedFrontier::new(self.analyses.frontiers(func)));
+        let frontier = self
+            .frontier
+            .get_or_insert_with(|| IteratedFrontier::new(self.analyses.frontiers(func)));
         let meets = frontier.of(self.points.iter().map(|point| point.block), |_| true);
-        self.points.extend(meets.iter().map(|&block| Point { block, is_meet: true, param: None, defined: None, above: None }));
-        self.points.sort_unstable_by_key(|point| (self.tree.preorder_rank(point.block), point.is_meet));
+        self.points.extend(meets.iter().map(|&block| Point {
+            block,
+            is_meet: true,
+            param: None,
+            defined: None,
+            above: None,
+        }));
+        self.points
+            .sort_unstable_by_key(|point| (self.tree.preorder_rank(point.block), point.is_meet));
         self.points.dedup_by(|meet, definition| {
             definition.is_meet |= meet.block == definition.block;
             meet.block == definition.block
@@ -107,7 +130,8 @@ impl<'a> Variable<'a> {
 
     fn reaching(&mut self, func: &mut Function, block: Block, at_start: bool) -> Value {
         let rank = self.tree.preorder_rank(block);
-        let before = self.points.partition_point(|point| self.tree.preorder_rank(point.block) <= rank);
+        let before =
+            self.points.partition_point(|point| self.tree.preorder_rank(point.block) <= rank);
         let mut nearest = self.climb((before as u32).checked_sub(1), block);
         while let Some(index) = nearest {
             let point = &mut self.points[index as usize];

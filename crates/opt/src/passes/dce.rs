@@ -14,7 +14,10 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let analyses = &context.analyses;
     let order = analyses.order(func);
     let mut ends = Table::new(func.block_count(), context.attrs.contains(Attrs::MUSTPROGRESS));
-    if !context.attrs.contains(Attrs::MUSTPROGRESS) && analyses.has_cycle(func) && !analyses.loops(func).is_irreducible() {
+    if !context.attrs.contains(Attrs::MUSTPROGRESS)
+        && analyses.has_cycle(func)
+        && !analyses.loops(func).is_irreducible()
+    {
         for view in LoopView::inner_first(analyses.loops(func)) {
             ends[view.header()] = view.is_finite(func, analyses.dominators(func));
         }
@@ -51,7 +54,10 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         let terminator = func.terminator(block);
         if !live[terminator] && func.opcode(terminator) != Opcode::Jump {
             // A live parameter there would have made this branch live.
-            let (rejoin, position) = (post_dominators.parent(block).expect("only the exit has none"), func.position(terminator));
+            let (rejoin, position) = (
+                post_dominators.parent(block).expect("only the exit has none"),
+                func.position(terminator),
+            );
             func.remove_terminator(block);
             func.add_jump(block, rejoin, &[], position);
             branches += 1;
@@ -86,7 +92,8 @@ impl Liveness<'_> {
         // A marker matters only if its slot does. The branch over a marker can make another slot
         // matter; past the first such step, all markers stay.
         self.propagate();
-        let (needed, others): (Vec<_>, Vec<_>) = markers.into_iter().partition(|&marker| self.values[func.arg(marker, 0)]);
+        let (needed, others): (Vec<_>, Vec<_>) =
+            markers.into_iter().partition(|&marker| self.values[func.arg(marker, 0)]);
         needed.into_iter().for_each(|marker| self.mark(marker));
         self.propagate();
         if others.iter().any(|&marker| self.values[func.arg(marker, 0)]) {
@@ -117,7 +124,10 @@ impl Liveness<'_> {
                 _ => func.args(value).iter().for_each(|&arg| self.mark(arg)),
             }
             if !std::mem::replace(&mut self.blocks[block], true) {
-                self.controllers.of(block).iter().for_each(|&controller| self.mark(func.terminator(controller)));
+                self.controllers
+                    .of(block)
+                    .iter()
+                    .for_each(|&controller| self.mark(func.terminator(controller)));
             }
         }
     }

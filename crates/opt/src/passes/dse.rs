@@ -44,8 +44,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             && !func.flags(write).contains(Flags::VOLATILE)
             && let Some(location) = Location::written_by(func, write)
         {
-            let is_never_read = read_objects.as_ref().is_some_and(|read| !read.contains(&location.object));
-            if is_never_read && search.aliasing.is_private(func, &location) || search.is_dead(func, state, location) {
+            let is_never_read =
+                read_objects.as_ref().is_some_and(|read| !read.contains(&location.object));
+            if is_never_read && search.aliasing.is_private(func, &location)
+                || search.is_dead(func, state, location)
+            {
                 func.remove(write);
                 removed += 1;
             }
@@ -57,9 +60,14 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
 /// The objects that are read or given to a call, unless one of them cannot be traced.
 fn objects_read(func: &Function) -> Option<FxHashSet<Value>> {
     let mut objects = FxHashSet::default();
-    for inst in func.all_insts().filter(|&inst| func.effects(inst).intersects(Effects::READS | Effects::MAY_NOT_CONTINUE)) {
+    for inst in func
+        .all_insts()
+        .filter(|&inst| func.effects(inst).intersects(Effects::READS | Effects::MAY_NOT_CONTINUE))
+    {
         let is_copy = matches!(func.opcode(inst), Opcode::Memcpy | Opcode::Memmove);
-        for &pointer in func.args(inst)[usize::from(is_copy)..].iter().filter(|&&arg| func.ty(arg) == Type::PTR) {
+        for &pointer in
+            func.args(inst)[usize::from(is_copy)..].iter().filter(|&&arg| func.ty(arg) == Type::PTR)
+        {
             let object = Location::whole_object(func, pointer).object;
             match func.opcode(object) {
                 Opcode::Ptradd => return None,
@@ -71,21 +79,34 @@ fn objects_read(func: &Function) -> Option<FxHashSet<Value>> {
     Some(objects)
 }
 
-fn observers(func: &Function, order: &DepthFirst<Block>, memory: &MemorySsa) -> Groups<MemoryState, Observer> {
+fn observers(
+    func: &Function,
+    order: &DepthFirst<Block>,
+    memory: &MemorySsa,
+) -> Groups<MemoryState, Observer> {
     let mut pairs = Vec::new();
     for &block in order.reverse_postorder() {
         let may_leave = |&edge| order.retreats(block, func.target(edge));
         let reads = |&inst: &Value| match func.opcode(inst) {
-            Opcode::Jump | Opcode::Branch | Opcode::Switch => func.succs(block).iter().any(may_leave),
+            Opcode::Jump | Opcode::Branch | Opcode::Switch => {
+                func.succs(block).iter().any(may_leave)
+            }
             _ => func.effects(inst).intersects(Effects::READS | Effects::MAY_NOT_CONTINUE),
         };
-        pairs.extend(func.insts(block).filter(reads).filter_map(|inst| Some((memory.before(inst)?, Observer::Reader(inst)))));
+        pairs.extend(
+            func.insts(block)
+                .filter(reads)
+                .filter_map(|inst| Some((memory.before(inst)?, Observer::Reader(inst)))),
+        );
     }
     for (state, definition) in memory.states() {
         match definition {
             Definition::Entry => {}
             Definition::Write(_, before) => pairs.push((before, Observer::Next(state))),
-            Definition::Meet(join) => pairs.extend(func.preds(join).map(|edge| (memory.leaving(func.source(edge)), Observer::Next(state)))),
+            Definition::Meet(join) => pairs.extend(
+                func.preds(join)
+                    .map(|edge| (memory.leaving(func.source(edge)), Observer::Next(state))),
+            ),
         }
     }
     Groups::new(memory.states().len(), pairs.iter().copied())
@@ -110,10 +131,16 @@ impl Search<'_> {
             for &observer in &self.observers[state] {
                 match observer {
                     Observer::Reader(inst) if is_slot && func.opcode(inst) == Opcode::Return => {}
-                    Observer::Reader(inst) if func.is_placed(inst) && self.aliasing.may_read(func, inst, &location) => return false,
+                    Observer::Reader(inst)
+                        if func.is_placed(inst)
+                            && self.aliasing.may_read(func, inst, &location) =>
+                    {
+                        return false;
+                    }
                     Observer::Reader(_) => {}
                     Observer::Next(next) => match self.memory.definition(next) {
-                        Definition::Write(write, _) if next != written && self.overwrites(func, write, &location) => {}
+                        Definition::Write(write, _)
+                            if next != written && self.overwrites(func, write, &location) => {}
                         Definition::Meet(_) if meets.contains(&next) => {}
                         Definition::Meet(join) => {
                             let beyond = location.across(func, self.tree, join);
@@ -135,11 +162,16 @@ impl Search<'_> {
 
     /// Whether nothing of `location` is left after `write`.
     fn overwrites(&self, func: &Function, write: Value, location: &Location) -> bool {
-        let Some(written) = func.is_placed(write).then(|| Location::written_by(func, write)).flatten() else { return false };
+        let Some(written) =
+            func.is_placed(write).then(|| Location::written_by(func, write)).flatten()
+        else {
+            return false;
+        };
         if func.opcode(write).is_lifetime_marker() {
             return written.object == location.object && func.as_slot(written.object).is_some();
         }
-        let fits = |offset: u64| offset.checked_add(location.size).is_some_and(|end| end <= written.size);
+        let fits =
+            |offset: u64| offset.checked_add(location.size).is_some_and(|end| end <= written.size);
         written.size != Location::UNBOUNDED
             && matches!(self.aliasing.overlap(func, &written, location), Overlap::At(offset @ 0..) if fits(offset as u64))
     }

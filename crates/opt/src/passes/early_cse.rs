@@ -17,7 +17,9 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut new_generation = || generations.next().unwrap_or_default();
     let (mut reused, mut stores) = (0, 0);
     for &block in tree.preorder() {
-        let mut generation = func.single_pred(block).map_or_else(&mut new_generation, |edge| leaving[func.source(edge)]);
+        let mut generation = func
+            .single_pred(block)
+            .map_or_else(&mut new_generation, |edge| leaving[func.source(edge)]);
         let mut cursor = func.cursor(block);
         while let Some(inst) = cursor.next(func) {
             func.resolve_args(inst);
@@ -33,7 +35,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
                 if let Some((key, stored)) = key_of(func, inst, generation).zip(stored) {
                     available.add(key, stored, block);
                 }
-            } else if let Some(known) = key.and_then(|key| available.find_or_add(key, inst, block)) {
+            } else if let Some(known) = key.and_then(|key| available.find_or_add(key, inst, block))
+            {
                 absorb(func, known, inst);
                 func.replace(inst, known);
                 reused += 1;
@@ -41,7 +44,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         }
         leaving[block] = generation;
     }
-    Outcome::Instructions.when(context.count("expressions reused", reused) | context.count("stores removed", stores))
+    Outcome::Instructions
+        .when(context.count("expressions reused", reused) | context.count("stores removed", stores))
 }
 
 /// What `inst` computes; for a store, the load that would read it back.
@@ -55,5 +59,6 @@ fn key_of(func: &Function, inst: Value, generation: u32) -> Option<Key> {
         Opcode::Store => func.ty(expr.args[1]),
         _ => return None,
     };
-    Key::load(ty, split_constant_offset(func, expr.args[0]), generation).filter(|_| !func.flags(inst).contains(Flags::VOLATILE))
+    Key::load(ty, split_constant_offset(func, expr.args[0]), generation)
+        .filter(|_| !func.flags(inst).contains(Flags::VOLATILE))
 }

@@ -6,18 +6,27 @@ use sinopia_ir::{Linkage, Module, Symbol};
 use crate::call_graph::for_each_mention;
 
 pub(super) fn run(module: &mut Module) -> bool {
-    let is_root = |symbol| module.symbols[symbol].linkage != Linkage::Internal && module.defines(symbol);
-    let mut pending: Vec<Symbol> = module.symbols.keys().filter(|&symbol| is_root(symbol)).collect();
+    let is_root =
+        |symbol| module.symbols[symbol].linkage != Linkage::Internal && module.defines(symbol);
+    let mut pending: Vec<Symbol> =
+        module.symbols.keys().filter(|&symbol| is_root(symbol)).collect();
     let mut used = Table::new(module.symbols.len(), false);
     while let Some(symbol) = pending.pop() {
         if !std::mem::replace(&mut used[symbol], true) {
             if let Some(func) = &module.bodies[symbol] {
                 for_each_mention(func, |mentioned| pending.push(mentioned));
             }
-            pending.extend(module.data_of(symbol).iter().flat_map(|data| &data.relocations).map(|relocation| relocation.symbol));
+            pending.extend(
+                module
+                    .data_of(symbol)
+                    .iter()
+                    .flat_map(|data| &data.relocations)
+                    .map(|relocation| relocation.symbol),
+            );
         }
     }
-    let unused: Vec<_> = module.live_symbols().map(|(symbol, _)| symbol).filter(|&symbol| !used[symbol]).collect();
+    let unused: Vec<_> =
+        module.live_symbols().map(|(symbol, _)| symbol).filter(|&symbol| !used[symbol]).collect();
     unused.iter().for_each(|&symbol| module.remove_symbol(symbol));
     !unused.is_empty()
 }

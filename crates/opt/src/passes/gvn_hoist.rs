@@ -37,14 +37,25 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         }
         let busy = solve(&very_busy(func, order, &classes), func, order);
         let (mut values, mut stores) = (0, 0);
-        for &branch in tree.preorder().iter().rev().filter(|&&block| has_private_arms(func, block)).collect::<Vec<_>>() {
+        for &branch in tree
+            .preorder()
+            .iter()
+            .rev()
+            .filter(|&&block| has_private_arms(func, block))
+            .collect::<Vec<_>>()
+        {
             for class in busy.on_exit(branch).iter() {
                 if let Some(hoisted) = hoist(func, tree, memory, &mut classes[class], branch) {
-                    *if func.opcode(hoisted) == Opcode::Store { &mut stores } else { &mut values } += 1;
+                    *if func.opcode(hoisted) == Opcode::Store {
+                        &mut stores
+                    } else {
+                        &mut values
+                    } += 1;
                 }
             }
         }
-        let changed = context.count("values hoisted", values) | context.count("stores hoisted", stores);
+        let changed =
+            context.count("values hoisted", values) | context.count("stores hoisted", stores);
         outcome |= context.settle(func, Outcome::Instructions.when(changed));
         if stores == 0 {
             break;
@@ -55,20 +66,30 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
 
 /// Whether `block` has several successors, and is the only way into each.
 fn has_private_arms(func: &Function, block: Block) -> bool {
-    func.succs(block).len() > 1 && func.succs(block).iter().all(|&edge| func.pred_count(func.target(edge)) == 1)
+    func.succs(block).len() > 1
+        && func.succs(block).iter().all(|&edge| func.pred_count(func.target(edge)) == 1)
 }
 
 /// The classes with instructions in several blocks, each after those of its operands.
-fn repeated_expressions(func: &Function, tree: &Dominators<Block>, memory: &MemorySsa) -> Vec<Class> {
+fn repeated_expressions(
+    func: &Function,
+    tree: &Dominators<Block>,
+    memory: &MemorySsa,
+) -> Vec<Class> {
     let mut leaders = Table::new(func.value_count(), None);
-    let mut numbers = FxHashMap::<(Expr, u32), (usize, Value)>::with_capacity_and_hasher(func.inst_count(), Default::default());
+    let mut numbers = FxHashMap::<(Expr, u32), (usize, Value)>::with_capacity_and_hasher(
+        func.inst_count(),
+        Default::default(),
+    );
     let mut repeats = Vec::new();
     for &block in &tree.preorder()[1..] {
         for inst in func.insts(block) {
             let expr = func.expr(inst);
             let state = match expr.opcode {
                 _ if func.flags(inst).contains(Flags::VOLATILE) => continue,
-                Opcode::Load | Opcode::Store => memory.before(inst).map_or(0, |state| state.as_u32()),
+                Opcode::Load | Opcode::Store => {
+                    memory.before(inst).map_or(0, |state| state.as_u32())
+                }
                 opcode if opcode.is_pure() => 0,
                 _ => continue,
             };
@@ -82,8 +103,12 @@ fn repeated_expressions(func: &Function, tree: &Dominators<Block>, memory: &Memo
         }
     }
     repeats.sort_by_key(|&(number, ..)| number);
-    let class = |members: &[(usize, Value, Value)]| std::iter::once(members[0].1).chain(members.iter().map(|member| member.2)).collect();
-    let is_spread = |class: &Class| class.iter().any(|&inst| !tree.dominates(func.block_of(class[0]), func.block_of(inst)));
+    let class = |members: &[(usize, Value, Value)]| {
+        std::iter::once(members[0].1).chain(members.iter().map(|member| member.2)).collect()
+    };
+    let is_spread = |class: &Class| {
+        class.iter().any(|&inst| !tree.dominates(func.block_of(class[0]), func.block_of(inst)))
+    };
     repeats.chunk_by(|a, b| a.0 == b.0).map(class).filter(is_spread).collect()
 }
 
@@ -100,7 +125,12 @@ fn very_busy(func: &Function, order: &DepthFirst<Block>, classes: &[Class]) -> G
         }
     }
     let everything = BitSet::full(classes.len());
-    let mut problem = GenKill::new(Direction::Backward, Confluence::Intersection, func.block_count(), classes.len());
+    let mut problem = GenKill::new(
+        Direction::Backward,
+        Confluence::Intersection,
+        func.block_count(),
+        classes.len(),
+    );
     for &block in order.reverse_postorder() {
         for inst in func.insts_backward(block).skip(1) {
             let effects = func.effects(inst);
@@ -121,10 +151,18 @@ fn very_busy(func: &Function, order: &DepthFirst<Block>, classes: &[Class]) -> G
 }
 
 /// Merges the members of `class` below `branch` into one there, if each arm has one of its own.
-fn hoist(func: &mut Function, tree: &Dominators<Block>, memory: &MemorySsa, class: &mut Class, branch: Block) -> Option<Value> {
+fn hoist(
+    func: &mut Function,
+    tree: &Dominators<Block>,
+    memory: &MemorySsa,
+    class: &mut Class,
+    branch: Block,
+) -> Option<Value> {
     let below = |block: Block| {
         let (first, count) = (tree.preorder_rank(block), tree.subtree(block).len());
-        let before = |rank: usize| class.partition_point(|&inst| tree.preorder_rank(func.block_of(inst)) < rank);
+        let before = |rank: usize| {
+            class.partition_point(|&inst| tree.preorder_rank(func.block_of(inst)) < rank)
+        };
         before(first + usize::from(block == branch))..before(first + count)
     };
     if func.succs(branch).iter().any(|&edge| below(func.target(edge)).is_empty()) {
@@ -133,15 +171,22 @@ fn hoist(func: &mut Function, tree: &Dominators<Block>, memory: &MemorySsa, clas
     let members = below(branch);
     let kept = class[members.start];
     func.resolve_args(kept);
-    let is_ready = |&operand: &Value| func.defining_block(operand).is_none_or(|block| tree.dominates(block, branch));
-    let sees_same_memory = !func.opcode(kept).has_access() || memory.before(kept) == Some(memory.leaving(branch));
+    let is_ready = |&operand: &Value| {
+        func.defining_block(operand).is_none_or(|block| tree.dominates(block, branch))
+    };
+    let sees_same_memory =
+        !func.opcode(kept).has_access() || memory.before(kept) == Some(memory.leaving(branch));
     if !func.args(kept).iter().all(is_ready) || !sees_same_memory {
         return None;
     }
     func.move_to(kept, Place::Before(func.terminator(branch)));
     for dropped in class.drain(members.start + 1..members.end) {
         absorb(func, kept, dropped);
-        if func.opcode(kept) == Opcode::Store { func.remove(dropped) } else { func.replace(dropped, kept) }
+        if func.opcode(kept) == Opcode::Store {
+            func.remove(dropped)
+        } else {
+            func.replace(dropped, kept)
+        }
     }
     Some(kept)
 }

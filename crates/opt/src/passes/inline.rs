@@ -5,7 +5,10 @@
 //! addresses that the callee can fold, and most of all by being the only use of its callee.
 
 use sinopia_analysis::{Analyses, split_constant_offset};
-use sinopia_ir::{Access, Attrs, Block, Builder, Copies, Function, Linkage, Module, Opcode, Passing, Position, SlotData, Value};
+use sinopia_ir::{
+    Access, Attrs, Block, Builder, Copies, Function, Linkage, Module, Opcode, Passing, Position,
+    SlotData, Value,
+};
 use smallvec::SmallVec;
 
 use crate::call_graph::Callee;
@@ -44,8 +47,13 @@ impl Summary {
         let mut slots = Vec::new();
         let (mut size, mut is_recursive) = (0, false);
         for &block in &blocks {
-            let block_size: usize = func.insts(block).map(|inst| crate::size::of_inst(func, inst)).sum();
-            size += if func.opcode(func.terminator(block)) == Opcode::Unreachable { block_size / 4 } else { block_size };
+            let block_size: usize =
+                func.insts(block).map(|inst| crate::size::of_inst(func, inst)).sum();
+            size += if func.opcode(func.terminator(block)) == Opcode::Unreachable {
+                block_size / 4
+            } else {
+                block_size
+            };
             for inst in func.insts(block) {
                 is_recursive |= func.direct_callee(inst) == Some(func.symbol);
                 func.for_each_use(inst, |used| slots.extend(func.as_slot(used)));
@@ -53,7 +61,8 @@ impl Summary {
         }
         slots.sort_unstable();
         slots.dedup();
-        let stack_bytes = slots.iter().fold(0, |total: u64, &slot| total.saturating_add(func.slots[slot].size));
+        let stack_bytes =
+            slots.iter().fold(0, |total: u64, &slot| total.saturating_add(func.slots[slot].size));
         Self { has_cycle: analyses.has_cycle(func), blocks, size, stack_bytes, is_recursive }
     }
 }
@@ -63,9 +72,14 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut chosen = Vec::new();
     for &block in context.analyses.order(func).reverse_postorder() {
         for call in func.insts(block) {
-            let Some(callee) = func.direct_callee(call).and_then(|symbol| context.callee(symbol)) else { continue };
+            let Some(callee) = func.direct_callee(call).and_then(|symbol| context.callee(symbol))
+            else {
+                continue;
+            };
             let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
-            if is_possible(func, context.module, call, callee, summary) && pays(func, context, call, callee, summary, size) {
+            if is_possible(func, context.module, call, callee, summary)
+                && pays(func, context, call, callee, summary, size)
+            {
                 size += callee.body.inst_count();
                 chosen.push((call, callee, summary));
             }
@@ -82,10 +96,19 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     Outcome::Control.when(context.count("calls inlined", chosen.len()))
 }
 
-fn is_possible(func: &Function, module: &Module, call: Value, callee: &Callee, summary: &Summary) -> bool {
+fn is_possible(
+    func: &Function,
+    module: &Module,
+    call: Value,
+    callee: &Callee,
+    summary: &Summary,
+) -> bool {
     let Some(call) = func.as_call(call) else { return false };
-    let (stated, actual) = (module.signature(call.signature), module.signature(callee.body.signature));
-    let agree = |a: &[sinopia_ir::Param], b: &[sinopia_ir::Param]| a.iter().map(|a| (a.ty, a.passing)).eq(b.iter().map(|b| (b.ty, b.passing)));
+    let (stated, actual) =
+        (module.signature(call.signature), module.signature(callee.body.signature));
+    let agree = |a: &[sinopia_ir::Param], b: &[sinopia_ir::Param]| {
+        a.iter().map(|a| (a.ty, a.passing)).eq(b.iter().map(|b| (b.ty, b.passing)))
+    };
     !(call.attrs | callee.attrs).contains(Attrs::NOINLINE)
         && !summary.is_recursive
         && actual.fixed_params.is_none()
@@ -93,14 +116,27 @@ fn is_possible(func: &Function, module: &Module, call: Value, callee: &Callee, s
         && agree(&stated.results, &actual.results)
 }
 
-fn pays(func: &Function, context: &Context<'_>, call: Value, callee: &Callee, summary: &Summary, caller_size: usize) -> bool {
+fn pays(
+    func: &Function,
+    context: &Context<'_>,
+    call: Value,
+    callee: &Callee,
+    summary: &Summary,
+    caller_size: usize,
+) -> bool {
     let excess = summary.size.saturating_sub(crate::size::of_inst(func, call));
-    if callee.attrs.contains(Attrs::ALWAYSINLINE) || excess == 0 && callee.body.inst_count() <= BASE_LIMIT {
+    if callee.attrs.contains(Attrs::ALWAYSINLINE)
+        || excess == 0 && callee.body.inst_count() <= BASE_LIMIT
+    {
         return true;
     }
     let symbol = callee.body.symbol;
-    let is_only_use = context.module.symbols[symbol].linkage == Linkage::Internal && context.callees.mentions(symbol) == 1;
-    if caller_size > CALLER_LIMIT || summary.stack_bytes > MAX_STACK_BYTES || callee.attrs.contains(Attrs::COLD) {
+    let is_only_use = context.module.symbols[symbol].linkage == Linkage::Internal
+        && context.callees.mentions(symbol) == 1;
+    if caller_size > CALLER_LIMIT
+        || summary.stack_bytes > MAX_STACK_BYTES
+        || callee.attrs.contains(Attrs::COLD)
+    {
         return false;
     }
     if is_only_use || context.goal == Goal::Size {
@@ -120,7 +156,14 @@ fn pays(func: &Function, context: &Context<'_>, call: Value, callee: &Callee, su
 }
 
 /// Puts the `blocks` of `callee` in the place of `call`.
-fn splice(func: &mut Function, module: &Module, call: Value, callee: &Function, blocks: &[Block], copies: &mut Copies) {
+fn splice(
+    func: &mut Function,
+    module: &Module,
+    call: Value,
+    callee: &Function,
+    blocks: &[Block],
+    copies: &mut Copies,
+) {
     let (before, position): (_, Position) = (func.block_of(call), func.position(call));
     let after = func.split_block(call);
     let mut args = SmallVec::<[Value; 8]>::from_slice(&func.args(call)[1..]);
@@ -137,12 +180,16 @@ fn splice(func: &mut Function, module: &Module, call: Value, callee: &Function, 
     for block in blocks.iter().map(|&block| copies.block(block)) {
         let terminator = func.terminator(block);
         if func.opcode(terminator) == Opcode::Return {
-            let (results, position) = (SmallVec::<[Value; 2]>::from_slice(func.args(terminator)), func.position(terminator));
+            let (results, position) = (
+                SmallVec::<[Value; 2]>::from_slice(func.args(terminator)),
+                func.position(terminator),
+            );
             func.remove(terminator);
             func.add_jump(block, after, &results, position);
         }
     }
-    let results: SmallVec<[_; 2]> = func.results(call).map(|result| (result, func.add_param(after, func.ty(result)))).collect();
+    let results: SmallVec<[_; 2]> =
+        func.results(call).map(|result| (result, func.add_param(after, func.ty(result)))).collect();
     if results.is_empty() {
         func.remove(call);
     }

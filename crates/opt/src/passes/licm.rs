@@ -25,12 +25,22 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     }
     let moves = plan_hoists(func, context.module, &context.analyses);
     let loops = context.analyses.loops(func);
-    let sinks = plan_sinks(func, &context.analyses.aliasing(func, context.module), context.analyses.dominators(func), loops, &moves);
+    let sinks = plan_sinks(
+        func,
+        &context.analyses.aliasing(func, context.module),
+        context.analyses.dominators(func),
+        loops,
+        &moves,
+    );
 
-    let mut outcome = Outcome::Instructions.when(context.count("hoisted", moves.order.len()) | context.count("stores sunk", sinks.len()));
+    let mut outcome = Outcome::Instructions.when(
+        context.count("hoisted", moves.order.len()) | context.count("stores sunk", sinks.len()),
+    );
     let mut preheaders = Table::new(loops.len(), None);
     for &(inst, id) in &moves.order {
-        let preheader = *preheaders[id].get_or_insert_with(|| crate::edit::preheader(func, LoopView { loops, id }, &mut outcome));
+        let preheader = *preheaders[id].get_or_insert_with(|| {
+            crate::edit::preheader(func, LoopView { loops, id }, &mut outcome)
+        });
         func.move_to(inst, Place::Before(func.terminator(preheader)));
     }
     for (store, exits) in sinks {
@@ -40,8 +50,13 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
                 outcome = Outcome::Control;
             }
             let first = func.first(func.target(exit)).expect("a block has a terminator");
-            let (expr, access, position) = (func.expr(store), func.access(store), func.position(store));
-            Builder { position, ..Builder::before(func, first) }.store(expr.args[0], expr.args[1], access);
+            let (expr, access, position) =
+                (func.expr(store), func.access(store), func.position(store));
+            Builder { position, ..Builder::before(func, first) }.store(
+                expr.args[0],
+                expr.args[1],
+                access,
+            );
         }
         func.remove(store);
     }
@@ -73,29 +88,47 @@ fn plan_hoists(func: &Function, module: &Module, analyses: &Analyses) -> Hoists 
     for &block in loops.nested_order() {
         let Some(innermost) = loops.innermost(block) else { continue };
         let mut is_certain = loops.header(innermost) == block
-            || func.single_pred(block).map(|edge| func.source(edge)).is_some_and(|from| func.succs(from).len() == 1 && always_finishes[from]);
+            || func
+                .single_pred(block)
+                .map(|edge| func.source(edge))
+                .is_some_and(|from| func.succs(from).len() == 1 && always_finishes[from]);
         for inst in func.insts(block) {
             let (opcode, effects) = (func.opcode(inst), func.effects(inst));
             let is_movable = !effects.is_observable() && func.results(inst).len() == 1;
-            let is_invariant = |id| func.args(inst).iter().all(|&operand| hoists.is_invariant(func, loops, id, operand));
+            let is_invariant = |id| {
+                func.args(inst).iter().all(|&operand| hoists.is_invariant(func, loops, id, operand))
+            };
             if !is_movable || !is_invariant(innermost) {
-                is_certain &= opcode.is_terminator() || !effects.contains(Effects::MAY_NOT_CONTINUE);
+                is_certain &=
+                    opcode.is_terminator() || !effects.contains(Effects::MAY_NOT_CONTINUE);
                 continue;
             }
             let location = Location::read_by(func, inst);
             let cannot_fault = !effects.contains(Effects::MAY_FAULT)
-                || location.is_some_and(|location| location.is_always_readable(func, module, func.access(inst).align));
+                || location.is_some_and(|location| {
+                    location.is_always_readable(func, module, func.access(inst).align)
+                });
             if !cannot_fault && !is_certain {
                 continue;
             }
-            let last_write = effects.contains(Effects::READS).then(|| last_write(func, module, analyses, tree, inst, location));
+            let last_write = effects
+                .contains(Effects::READS)
+                .then(|| last_write(func, module, analyses, tree, inst, location));
             let pays = |id| {
                 let frequencies = analyses.frequencies(func);
-                frequencies.block(block) >= LoopView { loops, id }.entries(func).map(|edge| frequencies.edge(func, edge)).sum()
+                frequencies.block(block)
+                    >= LoopView { loops, id }
+                        .entries(func)
+                        .map(|edge| frequencies.edge(func, edge))
+                        .sum()
             };
             let outermost = std::iter::successors(Some(innermost), |&id| loops.parent(id))
                 .take(if cannot_fault { MAX_LEVELS } else { 1 })
-                .take_while(|&id| is_invariant(id) && last_write.is_none_or(|written_in| !loops.contains(id, written_in)) && pays(id))
+                .take_while(|&id| {
+                    is_invariant(id)
+                        && last_write.is_none_or(|written_in| !loops.contains(id, written_in))
+                        && pays(id)
+                })
                 .last();
             hoists.before[inst] = outermost;
             hoists.order.extend(outermost.map(|id| (inst, id)));
@@ -106,10 +139,19 @@ fn plan_hoists(func: &Function, module: &Module, analyses: &Analyses) -> Hoists 
 }
 
 /// The block since which what `reader` reads is unchanged.
-fn last_write(func: &Function, module: &Module, analyses: &Analyses, tree: &Dominators<Block>, reader: Value, location: Option<Location>) -> Block {
+fn last_write(
+    func: &Function,
+    module: &Module,
+    analyses: &Analyses,
+    tree: &Dominators<Block>,
+    reader: Value,
+    location: Option<Location>,
+) -> Block {
     let memory = analyses.memory_ssa(func);
     let state = memory.before(reader).expect("nothing has changed yet");
-    let clobber = location.map_or(state, |location| memory.clobber(func, &analyses.aliasing(func, module), tree, state, location).state);
+    let clobber = location.map_or(state, |location| {
+        memory.clobber(func, &analyses.aliasing(func, module), tree, state, location).state
+    });
     match memory.definition(clobber) {
         Definition::Entry => func.entry(),
         Definition::Meet(join) => join,
@@ -120,7 +162,13 @@ fn last_write(func: &Function, module: &Module, analyses: &Analyses, tree: &Domi
 type Exits = SmallVec<[Edge; MAX_SINK_EXITS]>;
 
 /// The stores to a fixed address that run before every exit, and that nothing in the loop sees.
-fn plan_sinks(func: &Function, aliasing: &Aliasing<'_>, tree: &Dominators<Block>, loops: &Loops<Block>, hoists: &Hoists) -> Vec<(Value, Exits)> {
+fn plan_sinks(
+    func: &Function,
+    aliasing: &Aliasing<'_>,
+    tree: &Dominators<Block>,
+    loops: &Loops<Block>,
+    hoists: &Hoists,
+) -> Vec<(Value, Exits)> {
     let mut sinks = Vec::new();
     for view in LoopView::inner_first(loops).filter(|view| view.body().len() <= MAX_SINK_BLOCKS) {
         let insts = || view.body().iter().flat_map(|&block| func.insts(block));
@@ -134,16 +182,32 @@ fn plan_sinks(func: &Function, aliasing: &Aliasing<'_>, tree: &Dominators<Block>
             continue;
         }
         let exits: Exits = view.exits(func).collect();
-        let accesses: Vec<_> = insts().filter(|&inst| !func.opcode(inst).is_pure() && !func.opcode(inst).is_terminator()).collect();
+        let accesses: Vec<_> = insts()
+            .filter(|&inst| !func.opcode(inst).is_pure() && !func.opcode(inst).is_terminator())
+            .collect();
         // On an edge into another loop, a hoisted load could come before the store.
-        let is_plain_exit = |&exit: &Edge| loops.headed_by(func.target(exit)).is_none_or(|id| loops.contains(id, func.source(exit)));
-        if exits.is_empty() || exits.len() > MAX_SINK_EXITS || accesses.len() > MAX_SINK_ACCESSES || !exits.iter().all(is_plain_exit) {
+        let is_plain_exit = |&exit: &Edge| {
+            loops
+                .headed_by(func.target(exit))
+                .is_none_or(|id| loops.contains(id, func.source(exit)))
+        };
+        if exits.is_empty()
+            || exits.len() > MAX_SINK_EXITS
+            || accesses.len() > MAX_SINK_ACCESSES
+            || !exits.iter().all(is_plain_exit)
+        {
             continue;
         }
         for store in accesses.iter().copied().filter(is_fixed_store) {
             let Some(location) = Location::written_by(func, store) else { continue };
-            let interferes = |&other: &Value| other != store && (aliasing.may_read(func, other, &location) || aliasing.may_write(func, other, &location));
-            if exits.iter().all(|&exit| tree.dominates(func.block_of(store), func.source(exit))) && !accesses.iter().any(interferes) {
+            let interferes = |&other: &Value| {
+                other != store
+                    && (aliasing.may_read(func, other, &location)
+                        || aliasing.may_write(func, other, &location))
+            };
+            if exits.iter().all(|&exit| tree.dominates(func.block_of(store), func.source(exit)))
+                && !accesses.iter().any(interferes)
+            {
                 sinks.push((store, exits.clone()));
             }
         }

@@ -7,13 +7,22 @@ mod early_cse;
 mod global_dce;
 mod gvn;
 mod gvn_hoist;
+mod if_convert;
 mod infer_attrs;
 mod inline;
+mod libc_calls;
 mod licm;
+mod ranges;
 mod reassociate;
+mod rotate;
 mod sccp;
 mod simplify_cfg;
+mod sink;
 mod sroa;
+mod tail_recursion;
+mod thread_jumps;
+mod unroll;
+mod unswitch;
 
 pub(crate) use inline::Summary as InlineSummary;
 
@@ -40,6 +49,15 @@ pub static PASSES: &[Pass] = passes! {
     "licm" Function(licm::run), "hoists invariant code out of loops, and sinks stores out of them";
     "inline" Function(inline::run), "replaces calls by their callees, where that pays";
     "reassociate" Function(reassociate::run), "regroups sums and products, to cancel terms and expose invariant ones";
+    "ranges" Function(ranges::run), "decides comparisons, bounds checks among them, from intervals and earlier tests";
+    "thread-jumps" Function(thread_jumps::run), "sends edges past the branches that they decide";
+    "if-convert" Function(if_convert::run), "replaces short branches by selects";
+    "sink" Function(sink::run), "moves computations down to the arm that uses them";
+    "rotate" Function(rotate::run), "moves a loop's test from its top to its bottom";
+    "unswitch" Function(unswitch::run), "takes invariant branches out of loops";
+    "unroll" Function(unroll::run), "unrolls small loops with a constant number of trips";
+    "tail-recursion" Function(tail_recursion::run), "turns a function's last calls of itself into a loop";
+    "libc-calls" Function(libc_calls::run), "replaces calls of standard C functions by instructions";
     "infer-attrs" Function(infer_attrs::run), "works out the effects of functions, and marks calls with them";
     "global-dce" Module(global_dce::run), "removes the internal functions and data that nothing uses";
 };

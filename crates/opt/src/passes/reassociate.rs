@@ -22,10 +22,17 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut roots = Vec::new();
     let mut rank = 0;
     for &block in blocks {
-        for value in func.params(block).iter().copied().chain(func.insts(block).flat_map(|inst| func.results(inst))) {
+        for value in func
+            .params(block)
+            .iter()
+            .copied()
+            .chain(func.insts(block).flat_map(|inst| func.results(inst)))
+        {
             rank += 1;
             ranks[value] = rank;
-            if family(func.opcode(value)).is_some_and(|opcode| func.args(value).iter().any(|&arg| is_inner(func, &uses, opcode, value, arg))) {
+            if family(func.opcode(value)).is_some_and(|opcode| {
+                func.args(value).iter().any(|&arg| is_inner(func, &uses, opcode, value, arg))
+            }) {
                 roots.push(value);
             }
         }
@@ -48,11 +55,23 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
 
 /// The associative operation that `opcode` is a step of.
 fn family(opcode: Opcode) -> Option<Opcode> {
-    if opcode == Opcode::Sub { Some(Opcode::Add) } else { opcode.is_associative().then_some(opcode) }
+    if opcode == Opcode::Sub {
+        Some(Opcode::Add)
+    } else {
+        opcode.is_associative().then_some(opcode)
+    }
 }
 
-fn is_inner(func: &Function, uses: &Table<Value, u32>, opcode: Opcode, user: Value, operand: Value) -> bool {
-    family(func.opcode(operand)) == Some(opcode) && uses.get(operand) == Some(&1) && func.block_of(operand) == func.block_of(user)
+fn is_inner(
+    func: &Function,
+    uses: &Table<Value, u32>,
+    opcode: Opcode,
+    user: Value,
+    operand: Value,
+) -> bool {
+    family(func.opcode(operand)) == Some(opcode)
+        && uses.get(operand) == Some(&1)
+        && func.block_of(operand) == func.block_of(user)
 }
 
 struct Tree {
@@ -72,16 +91,33 @@ impl Tree {
     fn new(func: &Function, uses: &Table<Value, u32>, root: Value) -> Self {
         let opcode = family(func.opcode(root)).expect("a root is associative");
         let flags = if opcode == Opcode::Add { Flags::NUW | Flags::NSW } else { Flags::empty() };
-        let mut tree = Self { opcode, ty: func.ty(root), inner: SmallVec::new(), terms: SmallVec::new(), constant: None, is_chain: true, flags };
+        let mut tree = Self {
+            opcode,
+            ty: func.ty(root),
+            inner: SmallVec::new(),
+            terms: SmallVec::new(),
+            constant: None,
+            is_chain: true,
+            flags,
+        };
         let mut pending = SmallVec::<[(Value, i64, bool); 8]>::from_elem((root, 1, true), 1);
         while let Some((value, sign, is_left)) = pending.pop() {
-            if value == root || tree.inner.len() < MAX_LEAVES && is_inner(func, uses, opcode, root, value) {
+            if value == root
+                || tree.inner.len() < MAX_LEAVES && is_inner(func, uses, opcode, root, value)
+            {
                 let step = func.expr(value);
                 let subtracts = step.opcode == Opcode::Sub;
                 tree.inner.push(value);
                 tree.is_chain &= is_left;
-                tree.flags &= if subtracts || !func.flags(value).contains(Flags::NUW) { Flags::empty() } else { func.flags(value) };
-                pending.extend([(step.args[1], if subtracts { -sign } else { sign }, false), (step.args[0], sign, true)]);
+                tree.flags &= if subtracts || !func.flags(value).contains(Flags::NUW) {
+                    Flags::empty()
+                } else {
+                    func.flags(value)
+                };
+                pending.extend([
+                    (step.args[1], if subtracts { -sign } else { sign }, false),
+                    (step.args[0], sign, true),
+                ]);
             } else {
                 tree.terms.push((value, sign));
             }
@@ -92,17 +128,27 @@ impl Tree {
     /// Sorts and merges the terms, and tells whether that gives a different tree.
     fn simplify(&mut self, func: &Function, ranks: &Table<Value, u32>, root: Value) -> bool {
         let written = self.terms.clone();
-        let operation = Operation { opcode: self.opcode, flags: Flags::empty(), ty: self.ty, operand_ty: self.ty };
+        let operation = Operation {
+            opcode: self.opcode,
+            flags: Flags::empty(),
+            ty: self.ty,
+            operand_ty: self.ty,
+        };
         let mut constants = 0;
         self.terms.retain(|&mut (term, sign)| {
             let Some(bits) = func.as_constant(term) else { return true };
             let bits = bits.wrapping_mul(sign as u128) & self.ty.mask();
-            self.constant = self.constant.map_or(Some(bits), |so_far| evaluate(operation, &[Some(so_far), Some(bits)]).ok().flatten());
+            self.constant = self.constant.map_or(Some(bits), |so_far| {
+                evaluate(operation, &[Some(so_far), Some(bits)]).ok().flatten()
+            });
             constants += 1;
             false
         });
         // What a loop carries from the tree's result comes back last.
-        let is_carried = |term| func.opcode(term) == Opcode::Param && func.incoming(term).take(4).any(|(_, arg)| arg == root);
+        let is_carried = |term| {
+            func.opcode(term) == Opcode::Param
+                && func.incoming(term).take(4).any(|(_, arg)| arg == root)
+        };
         self.terms.sort_by_cached_key(|&(term, _)| (is_carried(term), ranks[term], term));
         if self.opcode != Opcode::Mul {
             self.terms.dedup_by(|later, first| {
@@ -124,12 +170,18 @@ impl Tree {
         }
         // The first two operands commute, and a lone constant may already be last or be what the
         // rest is subtracted from.
-        let mut kept: SmallVec<[_; 8]> = written.iter().copied().filter(|&(term, _)| func.as_constant(term).is_none()).collect();
+        let mut kept: SmallVec<[_; 8]> =
+            written.iter().copied().filter(|&(term, _)| func.as_constant(term).is_none()).collect();
         if kept.len() > 1 && kept[1] == self.terms.first().copied().unwrap_or(kept[0]) {
             kept.swap(0, 1);
         }
-        let home = if self.terms.first().is_some_and(|&(_, count)| count < 0) { 0 } else { written.len() - 1 };
-        let constant_is_home = constants == 0 || constants == 1 && func.as_constant(written[home].0).is_some();
+        let home = if self.terms.first().is_some_and(|&(_, count)| count < 0) {
+            0
+        } else {
+            written.len() - 1
+        };
+        let constant_is_home =
+            constants == 0 || constants == 1 && func.as_constant(written[home].0).is_some();
         !(self.is_chain && constant_is_home && kept == self.terms)
     }
 
@@ -142,14 +194,20 @@ impl Tree {
                 term = builder.binary_imm(Opcode::Mul, term, count.abs());
             }
             if count < 0 {
-                let minuend = result.or_else(|| constant.take()).unwrap_or_else(|| builder.func.int(self.ty, 0));
+                let minuend = result
+                    .or_else(|| constant.take())
+                    .unwrap_or_else(|| builder.func.int(self.ty, 0));
                 result = Some(builder.binary(Opcode::Sub, minuend, term));
             } else {
-                result = Some(result.map_or(term, |so_far| builder.binary_with(self.opcode, self.flags, so_far, term)));
+                result = Some(result.map_or(term, |so_far| {
+                    builder.binary_with(self.opcode, self.flags, so_far, term)
+                }));
             }
         }
         let result = match (result, constant) {
-            (Some(terms), Some(constant)) => builder.binary_with(self.opcode, self.flags, terms, constant),
+            (Some(terms), Some(constant)) => {
+                builder.binary_with(self.opcode, self.flags, terms, constant)
+            }
             _ => result.or(constant).unwrap_or_else(|| builder.func.int(self.ty, 0)),
         };
         func.replace(root, result);

@@ -36,7 +36,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let (mut constants, mut branches) = (0, 0);
     for &block in blocks.iter().filter(|&&block| reached[block]) {
         let values = func.params(block).iter().copied().chain(func.insts(block));
-        let found: Vec<_> = values.filter_map(|value| if let Fact::Is(constant) = facts[value] { Some((value, constant)) } else { None }).collect();
+        let found: Vec<_> = values
+            .filter_map(|value| {
+                if let Fact::Is(constant) = facts[value] { Some((value, constant)) } else { None }
+            })
+            .collect();
         if !found.is_empty() {
             constants += found.len();
             found.into_iter().for_each(|(value, constant)| func.replace(value, constant));
@@ -48,7 +52,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             branches += 1;
         }
     }
-    Outcome::Instructions.when(context.count("constants", constants)) | Outcome::Control.when(context.count("branches decided", branches))
+    Outcome::Instructions.when(context.count("constants", constants))
+        | Outcome::Control.when(context.count("branches decided", branches))
 }
 
 struct Solver<'a> {
@@ -79,11 +84,17 @@ impl Solver<'_> {
             } else if let Some(value) = self.lowered.pop() {
                 // By now every block has usually been seen, and most values are known to vary.
                 let func = &*self.func;
-                let uses = uses.get_or_insert_with(|| users(func, blocks, |used| !func.opcode(used).is_floating()));
+                let uses = uses.get_or_insert_with(|| {
+                    users(func, blocks, |used| !func.opcode(used).is_floating())
+                });
                 for &place in &uses[value] {
                     match place {
-                        Use::Operand(inst, _) if self.reached[self.func.block_of(inst)] => self.visit(inst),
-                        Use::Argument(edge, index) if self.executable[edge] => self.pass_argument(edge, index as usize),
+                        Use::Operand(inst, _) if self.reached[self.func.block_of(inst)] => {
+                            self.visit(inst)
+                        }
+                        Use::Argument(edge, index) if self.executable[edge] => {
+                            self.pass_argument(edge, index as usize)
+                        }
                         _ => {}
                     }
                 }
@@ -135,12 +146,16 @@ impl Solver<'_> {
     fn evaluate(&mut self, inst: Value) -> Option<Value> {
         let expr = self.func.expr(inst).map(|operand| self.assumed(operand));
         let func = &*self.func;
-        let absorbing = |bits| expr.operands().iter().copied().find(|&operand| func.as_constant(operand) == Some(bits));
+        let absorbing = |bits| {
+            expr.operands().iter().copied().find(|&operand| func.as_constant(operand) == Some(bits))
+        };
         let decided = match (expr.opcode, expr.args) {
             (Opcode::And | Opcode::Mul, _) => absorbing(0),
             (Opcode::Or, _) => absorbing(expr.ty.mask()),
             (Opcode::Select, [_, a, b]) if a == b => Some(a),
-            (Opcode::Select, [condition, a, b]) => func.as_constant(condition).map(|bits| if bits != 0 { a } else { b }),
+            (Opcode::Select, [condition, a, b]) => {
+                func.as_constant(condition).map(|bits| if bits != 0 { a } else { b })
+            }
             _ => None,
         };
         let decided = decided.filter(|&value| func.opcode(value).is_floating());
@@ -148,7 +163,8 @@ impl Solver<'_> {
     }
 
     fn load(&mut self, inst: Value) -> Option<Value> {
-        if self.func.opcode(inst) != Opcode::Load || self.func.flags(inst).contains(Flags::VOLATILE) {
+        if self.func.opcode(inst) != Opcode::Load || self.func.flags(inst).contains(Flags::VOLATILE)
+        {
             return None;
         }
         let address = split_constant_offset(self.func, self.assumed(self.func.arg(inst, 0)));
@@ -162,7 +178,9 @@ impl Solver<'_> {
             Some(edge) => self.take(edge),
             None => {
                 self.facts[terminator] = Fact::Varies;
-                (0..self.func.succs(block).len()).rev().for_each(|index| self.take(self.func.succs(block)[index]));
+                (0..self.func.succs(block).len())
+                    .rev()
+                    .for_each(|index| self.take(self.func.succs(block)[index]));
             }
         }
     }
@@ -175,6 +193,9 @@ impl Solver<'_> {
     }
 
     fn pass_argument(&mut self, edge: Edge, index: usize) {
-        self.lower(self.func.params(self.func.target(edge))[index], self.fact(self.func.edge_args(edge)[index]));
+        self.lower(
+            self.func.params(self.func.target(edge))[index],
+            self.fact(self.func.edge_args(edge)[index]),
+        );
     }
 }

@@ -22,15 +22,19 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         if folded == 0 && round > 0 {
             break;
         }
-        outcome |= context.settle(func, Outcome::Control.when(context.count("terminators simplified", folded)));
+        outcome |= context
+            .settle(func, Outcome::Control.when(context.count("terminators simplified", folded)));
 
         let order = context.analyses.order(func);
         let blocks = order.reverse_postorder();
         let params = blocks[1..].iter().map(|&block| replace_trivial_params(func, block)).sum();
         let merged = blocks.iter().map(|&block| merge_successors(func, block)).sum();
-        let bypassed = blocks[1..].iter().rev().filter(|&&block| bypass(func, order, block)).count();
-        let reshaped = context.count("blocks merged", merged) | context.count("blocks bypassed", bypassed);
-        let change = Outcome::Instructions.when(context.count("parameters removed", params)) | Outcome::Control.when(reshaped);
+        let bypassed =
+            blocks[1..].iter().rev().filter(|&&block| bypass(func, order, block)).count();
+        let reshaped =
+            context.count("blocks merged", merged) | context.count("blocks bypassed", bypassed);
+        let change = Outcome::Instructions.when(context.count("parameters removed", params))
+            | Outcome::Control.when(reshaped);
         if context.settle(func, change) == Outcome::Unchanged {
             break;
         }
@@ -69,11 +73,14 @@ fn simplify_terminator(func: &mut Function, block: Block) -> bool {
 fn simplify_switch(func: &mut Function, block: Block, switch: Value) -> bool {
     let default = func.succs(block)[0];
     let cases = func.args(switch)[1..].iter().copied().zip(func.succs(block)[1..].iter().copied());
-    let kept: Vec<_> = cases.filter(|&(_, edge)| !is_impossible(func, edge) && !are_alike(func, edge, default)).collect();
+    let kept: Vec<_> = cases
+        .filter(|&(_, edge)| !is_impossible(func, edge) && !are_alike(func, edge, default))
+        .collect();
     if kept.len() + 1 == func.succs(block).len() && kept.len() > 1 {
         return false;
     }
-    let mut operands: Vec<_> = std::iter::once(func.arg(switch, 0)).chain(kept.iter().map(|&(case, _)| case)).collect();
+    let mut operands: Vec<_> =
+        std::iter::once(func.arg(switch, 0)).chain(kept.iter().map(|&(case, _)| case)).collect();
     let mut edges: Vec<_> = std::iter::once(default)
         .chain(kept.iter().map(|&(_, edge)| edge))
         .map(|edge| (func.target(edge), func.edge_args(edge).to_vec(), func.weight(edge)))
@@ -118,10 +125,13 @@ fn bypass(func: &mut Function, order: &DepthFirst<Block>, block: Block) -> bool 
     // A loop keeps one way in and one way round. That also shows that `block` does not dominate
     // its target, so that only its jump can use its parameters.
     let is_plain = func.pred_count(block) == 1 && func.params(block).is_empty();
-    if target == block || !is_plain && (func.pred_count(target) == 1 || is_header(block) || is_header(target)) {
+    if target == block
+        || !is_plain && (func.pred_count(target) == 1 || is_header(block) || is_header(target))
+    {
         return false;
     }
-    let onward: SmallVec<[Value; 8]> = func.edge_args(jump).iter().map(|&arg| func.resolve(arg)).collect();
+    let onward: SmallVec<[Value; 8]> =
+        func.edge_args(jump).iter().map(|&arg| func.resolve(arg)).collect();
     for edge in func.preds(block).collect::<SmallVec<[Edge; 4]>>() {
         let through = |&arg: &Value| match func.defining_block(arg) == Some(block) {
             true => func.edge_args(edge)[func.param_index(arg)],

@@ -4,8 +4,8 @@ use sinopia_analysis::split_constant_offset;
 use sinopia_ir::{Builder, Flags, Opcode, Type, Value};
 
 use super::{Combiner, Facts};
-use crate::edit::constant_in_data;
 use crate::Outcome;
+use crate::edit::constant_in_data;
 
 impl Combiner<'_> {
     pub(super) fn simplify_effect(&mut self, inst: Value) {
@@ -40,7 +40,9 @@ impl Combiner<'_> {
         let ty = Type::int(8 * length.filter(|length| matches!(length, 1 | 2 | 4 | 8))? as u32);
         let builder = &mut Builder::before(self.func, inst);
         let value = match expr.opcode {
-            Opcode::Memset => builder.func.as_constant(source).map(|_| crate::edit::splat(builder, source, ty))?,
+            Opcode::Memset => {
+                builder.func.as_constant(source).map(|_| crate::edit::splat(builder, source, ty))?
+            }
             _ => builder.load(ty, source, access),
         };
         builder.store(to, value, access);
@@ -65,10 +67,12 @@ impl Combiner<'_> {
     /// A switch on `x + k` is one on `x` with other cases.
     fn switch_without_offset(&mut self, switch: Value) -> Option<()> {
         let sum = self.func.expr(self.func.arg(switch, 0));
-        let offset = (sum.opcode == Opcode::Add).then(|| self.func.as_constant(sum.args[1])).flatten()?;
+        let offset =
+            (sum.opcode == Opcode::Add).then(|| self.func.as_constant(sum.args[1])).flatten()?;
         for index in 1..self.func.args(switch).len() {
             let case = self.func.as_constant(self.func.arg(switch, index))?;
-            self.func.args_mut(switch)[index] = self.func.constant(sum.ty, case.wrapping_sub(offset));
+            self.func.args_mut(switch)[index] =
+                self.func.constant(sum.ty, case.wrapping_sub(offset));
         }
         self.set_selector(switch, sum.args[0]);
         Some(())

@@ -31,7 +31,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     };
     order.iter().rev().for_each(|&block| combiner.count_uses(block));
     order.iter().for_each(|&block| combiner.block(block));
-    let changed = context.count("rewrites", combiner.rewrites) | context.count("dead instructions", combiner.removals);
+    let changed = context.count("rewrites", combiner.rewrites)
+        | context.count("dead instructions", combiner.removals);
     combiner.outcome | Outcome::Instructions.when(changed)
 }
 
@@ -106,7 +107,10 @@ impl Combiner<'_> {
         for param in params {
             let value = self.func.resolve(param);
             if value == param {
-                let incoming = self.func.incoming(param).map(|(_, arg)| self.known_bits(self.func.resolve(arg)));
+                let incoming = self
+                    .func
+                    .incoming(param)
+                    .map(|(_, arg)| self.known_bits(self.func.resolve(arg)));
                 self.facts[param].known = incoming.reduce(KnownBits::join).unwrap_or_default();
             } else {
                 // The arguments that went stay counted, which errs on the safe side.
@@ -118,7 +122,10 @@ impl Combiner<'_> {
     /// Rewrites a pure `inst` as far as it goes, and gives the value that stands for it.
     fn simplify(&mut self, inst: Value) -> Value {
         while self.fuel > 0 {
-            let Some(rewrite) = self.canonicalize(inst).or_else(|| rules::apply_rules(self, inst)) else { break };
+            let Some(rewrite) = self.canonicalize(inst).or_else(|| rules::apply_rules(self, inst))
+            else {
+                break;
+            };
             self.fuel = self.fuel.saturating_sub(1);
             self.rewrites += 1;
             match rewrite {
@@ -147,10 +154,14 @@ impl Combiner<'_> {
     fn canonicalize(&mut self, inst: Value) -> Option<Rewrite> {
         let expr = self.func.expr(inst);
         let [a, b, _] = expr.args;
-        if let Some(constant) = fold_operation(self.func, self.func.operation(inst), expr.operands()) {
+        if let Some(constant) =
+            fold_operation(self.func, self.func.operation(inst), expr.operands())
+        {
             return Some(Rewrite::Use(constant));
         }
-        if self.func.opcode(a) == Opcode::Const && self.func.opcode(*expr.operands().last()?) != Opcode::Const {
+        if self.func.opcode(a) == Opcode::Const
+            && self.func.opcode(*expr.operands().last()?) != Opcode::Const
+        {
             let swapped = Expr::new(expr.opcode.swapped()?, expr.ty, &[b, a]);
             return Some(Rewrite::Compute((swapped, self.func.flags(inst))));
         }
@@ -158,7 +169,10 @@ impl Combiner<'_> {
     }
 
     /// A power of two has an exact reciprocal. The rules cannot say that, for want of a type.
-    fn divide_by_reciprocal(&mut self, Expr { ty, args: [dividend, divisor, _], .. }: Expr) -> Option<Rewrite> {
+    fn divide_by_reciprocal(
+        &mut self,
+        Expr { ty, args: [dividend, divisor, _], .. }: Expr,
+    ) -> Option<Rewrite> {
         let divisor = ty.float_value(self.func.as_constant(divisor)?);
         let is_power_of_two = divisor.to_bits() << 12 == 0;
         (is_power_of_two && (1e-30..1e30).contains(&divisor.abs())).then(|| {
@@ -169,7 +183,12 @@ impl Combiner<'_> {
 
     /// A simplified value for `expr`, before the current instruction. The caller must use it.
     fn build(&mut self, (expr, flags): (Expr, Flags)) -> Value {
-        let inst = self.func.create(expr.opcode, expr.ty, expr.operands(), self.func.position(self.current));
+        let inst = self.func.create(
+            expr.opcode,
+            expr.ty,
+            expr.operands(),
+            self.func.position(self.current),
+        );
         self.func.set_flags(inst, flags);
         self.func.insert(inst, Place::Before(self.current));
         self.facts.grow(self.func.value_count(), Facts::default());

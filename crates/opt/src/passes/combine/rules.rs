@@ -41,7 +41,13 @@ impl Combiner<'_> {
 }
 
 /// A constant part of a rule; none if it is poison or undefined.
-fn fold(opcode: Opcode, flags: Flags, ty: Type, operand_ty: Type, operands: &[Option<u128>]) -> Option<u128> {
+fn fold(
+    opcode: Opcode,
+    flags: Flags,
+    ty: Type,
+    operand_ty: Type,
+    operands: &[Option<u128>],
+) -> Option<u128> {
     evaluate(Operation { opcode, flags, ty, operand_ty }, operands).ok()?
 }
 

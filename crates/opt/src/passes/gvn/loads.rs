@@ -53,7 +53,9 @@ impl Contents {
         let ty = func.ty(load);
         match self {
             Self::Value(value) => Some(value),
-            Self::Part(value, offset) => Some(extract(&mut Builder::before(func, load), value, offset, ty)),
+            Self::Part(value, offset) => {
+                Some(extract(&mut Builder::before(func, load), value, offset, ty))
+            }
             Self::Filled(byte) => Some(splat(&mut Builder::before(func, load), byte, ty)),
             Self::Unknown(_) => None,
         }
@@ -67,13 +69,25 @@ impl Numbering<'_> {
     }
 
     fn trace(&mut self, read: Read, state: MemoryState, block: Block, copies: usize) -> Contents {
-        if let Some(constant) = constant_in_data(self.func, self.module, (read.anchor, read.distance), read.ty) {
+        if let Some(constant) =
+            constant_in_data(self.func, self.module, (read.anchor, read.distance), read.ty)
+        {
             return Contents::Value(constant);
         }
-        let clobber = self.memory.clobber(self.func, &self.aliasing, self.tree, state, read.location(self.func));
+        let clobber = self.memory.clobber(
+            self.func,
+            &self.aliasing,
+            self.tree,
+            state,
+            read.location(self.func),
+        );
         let known = match self.memory.definition(clobber.state) {
-            Definition::Write(write, before) if self.func.is_placed(write) => self.written(read, &clobber.location, write, before, block, copies),
-            Definition::Entry if self.func.as_slot(clobber.location.object).is_some() => Some(self.arbitrary(read)),
+            Definition::Write(write, before) if self.func.is_placed(write) => {
+                self.written(read, &clobber.location, write, before, block, copies)
+            }
+            Definition::Entry if self.func.as_slot(clobber.location.object).is_some() => {
+                Some(self.arbitrary(read))
+            }
             _ => None,
         };
         known.unwrap_or(Contents::Unknown(clobber.state))
@@ -84,12 +98,23 @@ impl Numbering<'_> {
     }
 
     /// What `write` leaves in `location`, if it covers all of that.
-    fn written(&mut self, read: Read, location: &Location, write: Value, before: MemoryState, block: Block, copies: usize) -> Option<Contents> {
-        let written = Location::written_by(self.func, write).filter(|_| !self.func.flags(write).contains(Flags::VOLATILE))?;
+    fn written(
+        &mut self,
+        read: Read,
+        location: &Location,
+        write: Value,
+        before: MemoryState,
+        block: Block,
+        copies: usize,
+    ) -> Option<Contents> {
+        let written = Location::written_by(self.func, write)
+            .filter(|_| !self.func.flags(write).contains(Flags::VOLATILE))?;
         if self.func.opcode(write) == Opcode::LifetimeStart {
             return (written.object == location.object).then(|| self.arbitrary(read));
         }
-        let Overlap::At(offset @ 0..) = self.aliasing.overlap(self.func, &written, location) else { return None };
+        let Overlap::At(offset @ 0..) = self.aliasing.overlap(self.func, &written, location) else {
+            return None;
+        };
         if written.size == Location::UNBOUNDED || offset as u64 + location.size > written.size {
             return None;
         }
@@ -97,15 +122,26 @@ impl Numbering<'_> {
         let bits = self.func.as_constant(source);
         Some(match (self.func.opcode(write), bits) {
             (Opcode::Store, _) if self.func.ty(source) == read.ty => Contents::Value(source),
-            (Opcode::Store, Some(bits)) => Contents::Value(self.func.constant(read.ty, bits >> (8 * offset))),
+            (Opcode::Store, Some(bits)) => {
+                Contents::Value(self.func.constant(read.ty, bits >> (8 * offset)))
+            }
             (Opcode::Store, None) => Contents::Part(source, offset as u64),
-            (Opcode::Memset, Some(_)) => Contents::Value(splat(&mut Builder::before(self.func, write), source, read.ty)),
+            (Opcode::Memset, Some(_)) => {
+                Contents::Value(splat(&mut Builder::before(self.func, write), source, read.ty))
+            }
             (Opcode::Memset, None) => Contents::Filled(source),
             _ => {
                 let (anchor, distance) = split_constant_offset(self.func, source);
-                let original = Read { anchor, distance: distance.checked_add(offset)?, access: Access::default(), ..read };
+                let original = Read {
+                    anchor,
+                    distance: distance.checked_add(offset)?,
+                    access: Access::default(),
+                    ..read
+                };
                 match self.trace(original, before, block, copies.checked_sub(1)?) {
-                    Contents::Unknown(clobber) => Contents::Value(self.func.resolve(self.available.find(&original.key(clobber)?, block)?)),
+                    Contents::Unknown(clobber) => Contents::Value(
+                        self.func.resolve(self.available.find(&original.key(clobber)?, block)?),
+                    ),
                     known => known,
                 }
             }
@@ -119,7 +155,8 @@ impl Numbering<'_> {
             return false;
         }
         let read = Read::new(self.func, store, self.func.ty(stored));
-        let is_same_place = split_constant_offset(self.func, self.func.arg(stored, 0)) == (read.anchor, read.distance);
+        let is_same_place = split_constant_offset(self.func, self.func.arg(stored, 0))
+            == (read.anchor, read.distance);
         is_same_place
             && matches!(self.contents(read, state, block), Contents::Unknown(clobber)
                 if read.key(clobber).and_then(|key| self.available.find(&key, block)) == Some(stored))

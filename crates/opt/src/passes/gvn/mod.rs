@@ -11,7 +11,7 @@ mod partial;
 
 use sinopia_analysis::{Aliasing, Analyses, AvailableExpressions, Key, MemorySsa};
 use sinopia_flow::Dominators;
-use sinopia_ir::{Block, Effects, Flags, Function, Module, Opcode, Value};
+use sinopia_ir::{Block, Effects, Flags, Function, Module, Opcode};
 
 use self::loads::{Contents, Read};
 use self::partial::{Candidate, Wanted};
@@ -68,17 +68,20 @@ impl Numbering<'_> {
             let mut wanted = None;
             let known = match expr.opcode {
                 opcode if opcode.is_pure() => {
-                    wanted = (is_join && partial::is_worth_a_parameter(expr)).then_some(Wanted::Pure(expr));
+                    wanted = (is_join && partial::is_worth_a_parameter(expr))
+                        .then_some(Wanted::Pure(expr));
                     self.available.find_or_add(Key::pure(expr), inst, block)
                 }
-                Opcode::Call => Key::call(self.func, inst, state.as_u32()).and_then(|key| self.available.find_or_add(key, inst, block)),
+                Opcode::Call => Key::call(self.func, inst, state.as_u32())
+                    .and_then(|key| self.available.find_or_add(key, inst, block)),
                 _ if self.func.flags(inst).contains(Flags::VOLATILE) => None,
                 Opcode::Load => {
                     let read = Read::new(self.func, inst, expr.ty);
                     match self.contents(read, state, block) {
                         Contents::Unknown(clobber) => {
                             wanted = Some(Wanted::Load(read, clobber));
-                            read.key(clobber).and_then(|key| self.available.find_or_add(key, inst, block))
+                            read.key(clobber)
+                                .and_then(|key| self.available.find_or_add(key, inst, block))
                         }
                         contents => contents.build(self.func, inst),
                     }

@@ -52,7 +52,11 @@ impl Wanted {
 
 /// Conditions, addresses and free casts are better computed again than carried in a register.
 pub(super) fn is_worth_a_parameter(expr: Expr) -> bool {
-    expr.ty != Type::I1 && !matches!(expr.opcode, Opcode::Ptradd | Opcode::Trunc | Opcode::Freeze | Opcode::Ptrtoint | Opcode::Inttoptr)
+    expr.ty != Type::I1
+        && !matches!(
+            expr.opcode,
+            Opcode::Ptradd | Opcode::Trunc | Opcode::Freeze | Opcode::Ptrtoint | Opcode::Inttoptr
+        )
 }
 
 /// Where an edge gets the value from.
@@ -80,7 +84,10 @@ struct Search<'s, 'a> {
 }
 
 /// Removes the candidates that can go. Tells how many, and whether edges were split for that.
-pub(super) fn eliminate(numbering: &mut Numbering<'_>, candidates: &[Candidate]) -> (usize, Outcome) {
+pub(super) fn eliminate(
+    numbering: &mut Numbering<'_>,
+    candidates: &[Candidate],
+) -> (usize, Outcome) {
     let mut joins = Vec::new();
     let mut on_edges = Vec::new();
     let mut removed = 0;
@@ -88,11 +95,20 @@ pub(super) fn eliminate(numbering: &mut Numbering<'_>, candidates: &[Candidate])
         let func = &*numbering.func;
         let wanted = match candidate.wanted {
             Wanted::Pure(expr) => Wanted::Pure(expr.map(|operand| func.resolve(operand))),
-            Wanted::Load(read, clobber) => Wanted::Load(Read::new(func, candidate.inst, read.ty), clobber),
+            Wanted::Load(read, clobber) => {
+                Wanted::Load(Read::new(func, candidate.inst, read.ty), clobber)
+            }
         };
         joins.clear();
-        let mut search = Search { numbering, candidate: Candidate { wanted, ..candidate }, joins: &mut joins, budget: EDGE_BUDGET };
-        if search.across_join(wanted, search.numbering.func.block_of(candidate.inst)).is_some() && search.pays() {
+        let mut search = Search {
+            numbering,
+            candidate: Candidate { wanted, ..candidate },
+            joins: &mut joins,
+            budget: EDGE_BUDGET,
+        };
+        if search.across_join(wanted, search.numbering.func.block_of(candidate.inst)).is_some()
+            && search.pays()
+        {
             search.commit(&mut on_edges);
             removed += 1;
         }
@@ -111,7 +127,9 @@ impl Search<'_, '_> {
     /// Finds `wanted`, which nothing in or above `block` supplies, on the edges into a join above.
     fn across_join(&mut self, wanted: Wanted, block: Block) -> Option<Supply> {
         let join = self.promising_join(wanted, block)?;
-        if let Some(known) = self.joins.iter().position(|known| known.block == join && known.wanted == wanted) {
+        if let Some(known) =
+            self.joins.iter().position(|known| known.block == join && known.wanted == wanted)
+        {
             return Some(Supply::Join(known));
         }
         let index = self.joins.len();
@@ -124,7 +142,8 @@ impl Search<'_, '_> {
             };
             self.joins[index].supplies.push((edge, supply));
         }
-        if self.joins[index].supplies.iter().all(|(_, supply)| matches!(supply, Supply::Insert(_))) {
+        if self.joins[index].supplies.iter().all(|(_, supply)| matches!(supply, Supply::Insert(_)))
+        {
             self.joins.truncate(index);
             return None;
         }
@@ -134,19 +153,32 @@ impl Search<'_, '_> {
     /// The join above `block` beyond which `wanted` may have a value, if nothing between changes it.
     fn promising_join(&self, wanted: Wanted, block: Block) -> Option<Block> {
         let Numbering { func, tree, memory, available, .. } = &*self.numbering;
-        let nearest = std::iter::successors(Some(block), |&block| tree.parent(block)).take(EDGE_BUDGET).find(|&block| func.pred_count(block) > 1);
-        let varies = |join: Block, operand| func.defining_block(operand).is_some_and(|defined| !tree.strictly_dominates(defined, join));
-        let is_elsewhere = || wanted.key().is_some_and(|key| available.is_computed(&key, self.candidate.inst));
+        let nearest = std::iter::successors(Some(block), |&block| tree.parent(block))
+            .take(EDGE_BUDGET)
+            .find(|&block| func.pred_count(block) > 1);
+        let varies = |join: Block, operand| {
+            func.defining_block(operand)
+                .is_some_and(|defined| !tree.strictly_dominates(defined, join))
+        };
+        let is_elsewhere =
+            || wanted.key().is_some_and(|key| available.is_computed(&key, self.candidate.inst));
         let Wanted::Load(read, clobber) = wanted else {
             let Wanted::Pure(expr) = wanted else { return None };
-            return nearest.filter(|&join| expr.operands().iter().any(|&operand| varies(join, operand)) || is_elsewhere());
+            return nearest.filter(|&join| {
+                expr.operands().iter().any(|&operand| varies(join, operand)) || is_elsewhere()
+            });
         };
         let (changed_in, meet) = match memory.definition(clobber) {
             Definition::Entry => (func.entry(), None),
             Definition::Meet(join) => (join, Some(join)),
             Definition::Write(write, _) => (func.defining_block(write)?, None),
         };
-        nearest.filter(|&join| tree.strictly_dominates(changed_in, join) && (varies(join, read.anchor) || is_elsewhere())).or(meet)
+        nearest
+            .filter(|&join| {
+                tree.strictly_dominates(changed_in, join)
+                    && (varies(join, read.anchor) || is_elsewhere())
+            })
+            .or(meet)
     }
 
     fn on_edge(&mut self, wanted: Wanted, edge: Edge, is_first_join: bool) -> Option<Supply> {
@@ -156,18 +188,33 @@ impl Search<'_, '_> {
                 for index in 0..expr.operands().len() {
                     expr.args[index] = self.translate(expr.args[index], edge, MAX_DEPTH)?;
                 }
-                (Wanted::Pure(expr), !self.numbering.func.effects(self.candidate.inst).contains(Effects::MAY_FAULT))
+                (
+                    Wanted::Pure(expr),
+                    !self.numbering.func.effects(self.candidate.inst).contains(Effects::MAY_FAULT),
+                )
             }
             Wanted::Load(read, _) => {
                 let address = self.translate(read.anchor, edge, MAX_DEPTH)?;
-                let (anchor, distance) = sinopia_analysis::split_constant_offset(self.numbering.func, address);
+                let (anchor, distance) =
+                    sinopia_analysis::split_constant_offset(self.numbering.func, address);
                 let read = Read { anchor, distance: distance.checked_add(read.distance)?, ..read };
                 match self.numbering.contents(read, self.numbering.memory.leaving(from), from) {
                     Contents::Value(value) => return Some(Supply::Existing(value)),
                     contents => {
                         let func = &*self.numbering.func;
-                        let clobber = if let Contents::Unknown(clobber) = contents { clobber } else { self.numbering.memory.leaving(from) };
-                        (Wanted::Load(read, clobber), read.location(func).is_always_readable(func, self.numbering.module, read.access.align))
+                        let clobber = if let Contents::Unknown(clobber) = contents {
+                            clobber
+                        } else {
+                            self.numbering.memory.leaving(from)
+                        };
+                        (
+                            Wanted::Load(read, clobber),
+                            read.location(func).is_always_readable(
+                                func,
+                                self.numbering.module,
+                                read.access.align,
+                            ),
+                        )
                     }
                 }
             }
@@ -176,7 +223,9 @@ impl Search<'_, '_> {
             return Some(Supply::Existing(self.numbering.func.resolve(value)));
         }
         let func = &*self.numbering.func;
-        let is_anticipated = is_first_join && self.candidate.is_certain && func.target(edge) == func.block_of(self.candidate.inst);
+        let is_anticipated = is_first_join
+            && self.candidate.is_certain
+            && func.target(edge) == func.block_of(self.candidate.inst);
         let may_insert = is_anticipated || cannot_fault && matches!(wanted, Wanted::Load(..));
         self.across_join(translated, from).or(may_insert.then_some(Supply::Insert(translated)))
     }
@@ -192,7 +241,8 @@ impl Search<'_, '_> {
             Some(block) if !tree.strictly_dominates(block, join) => {
                 let mut expr = Some(func.expr(value)).filter(|expr| expr.opcode.is_pure())?;
                 for index in 0..expr.operands().len() {
-                    expr.args[index] = self.translate(expr.args[index], edge, depth.checked_sub(1)?)?;
+                    expr.args[index] =
+                        self.translate(expr.args[index], edge, depth.checked_sub(1)?)?;
                 }
                 let Numbering { func, available, .. } = &mut *self.numbering;
                 let found = func.resolve(available.find(&Key::pure(expr), func.source(edge))?);
@@ -203,24 +253,30 @@ impl Search<'_, '_> {
         };
         // An instruction that waits for its edge to be split is in no block yet.
         let func = &*self.numbering.func;
-        (func.opcode(translated).is_floating() || func.defining_block(translated).is_some()).then_some(translated)
+        (func.opcode(translated).is_floating() || func.defining_block(translated).is_some())
+            .then_some(translated)
     }
 
     fn pays(&self) -> bool {
         let func = &*self.numbering.func;
         let supplies = self.joins.iter().flat_map(|join| &join.supplies);
-        let inserted: SmallVec<[Edge; 4]> = supplies.filter(|(_, supply)| matches!(supply, Supply::Insert(_))).map(|&(edge, _)| edge).collect();
-        inserted.is_empty() || inserted.len() <= MAX_INSERTIONS && {
-            let frequencies = self.numbering.analyses.frequencies(func);
-            let cost: f32 = inserted.iter().map(|&edge| frequencies.edge(func, edge)).sum();
-            cost <= MAX_COST * frequencies.block(func.block_of(self.candidate.inst))
-        }
+        let inserted: SmallVec<[Edge; 4]> = supplies
+            .filter(|(_, supply)| matches!(supply, Supply::Insert(_)))
+            .map(|&(edge, _)| edge)
+            .collect();
+        inserted.is_empty()
+            || inserted.len() <= MAX_INSERTIONS && {
+                let frequencies = self.numbering.analyses.frequencies(func);
+                let cost: f32 = inserted.iter().map(|&edge| frequencies.edge(func, edge)).sum();
+                cost <= MAX_COST * frequencies.block(func.block_of(self.candidate.inst))
+            }
     }
 
     fn commit(&mut self, on_edges: &mut Vec<(Edge, Value)>) {
         let Numbering { func, available, .. } = &mut *self.numbering;
         let inst = self.candidate.inst;
-        let params: SmallVec<[Value; 4]> = self.joins.iter().map(|join| func.add_param(join.block, func.ty(inst))).collect();
+        let params: SmallVec<[Value; 4]> =
+            self.joins.iter().map(|join| func.add_param(join.block, func.ty(inst))).collect();
         for (join, &param) in self.joins.iter().zip(&params) {
             for &(edge, supply) in &join.supplies {
                 let arg = match supply {
@@ -234,7 +290,8 @@ impl Search<'_, '_> {
                 func.push_edge_arg(edge, arg);
             }
             // A parameter cannot give up the flags that its arguments have, so it serves loads only.
-            if let Some(key) = join.wanted.key().filter(|_| matches!(join.wanted, Wanted::Load(..))) {
+            if let Some(key) = join.wanted.key().filter(|_| matches!(join.wanted, Wanted::Load(..)))
+            {
                 available.add(key, param, join.block);
             }
         }
@@ -243,11 +300,18 @@ impl Search<'_, '_> {
 }
 
 /// Computes `wanted` for `edge`, in the manner of `model`.
-fn insert(func: &mut sinopia_ir::Function, wanted: Wanted, model: Value, edge: Edge, on_edges: &mut Vec<(Edge, Value)>) -> Value {
+fn insert(
+    func: &mut sinopia_ir::Function,
+    wanted: Wanted,
+    model: Value,
+    edge: Edge,
+    on_edges: &mut Vec<(Edge, Value)>,
+) -> Value {
     let from = func.source(edge);
     let terminator = func.terminator(from);
     let previous = func.prev(terminator);
-    let mut builder = Builder { position: func.position(model), ..Builder::before(func, terminator) };
+    let mut builder =
+        Builder { position: func.position(model), ..Builder::before(func, terminator) };
     let value = match wanted {
         Wanted::Pure(expr) => builder.expr(expr, Flags::empty()),
         Wanted::Load(read, _) => {
@@ -259,7 +323,10 @@ fn insert(func: &mut sinopia_ir::Function, wanted: Wanted, model: Value, edge: E
         }
     };
     if func.succs(from).len() > 1 {
-        while let Some(new) = previous.map_or(func.first(from), |previous| func.next(previous)).filter(|&next| next != terminator) {
+        while let Some(new) = previous
+            .map_or(func.first(from), |previous| func.next(previous))
+            .filter(|&next| next != terminator)
+        {
             func.remove(new);
             on_edges.push((edge, new));
         }

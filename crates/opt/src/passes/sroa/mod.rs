@@ -23,7 +23,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             break;
         }
         let scan = Scan::new(func, context.analyses.dominators(func));
-        let (regular, irregular): (Vec<Slot>, Vec<Slot>) = scan.candidates().partition(|&slot| scan.is_regular(func, slot));
+        let (regular, irregular): (Vec<Slot>, Vec<Slot>) =
+            scan.candidates().partition(|&slot| scan.is_regular(func, slot));
         if context.count("accesses split", split::split(func, &scan, &irregular)) {
             outcome = context.settle(func, Outcome::Instructions);
             continue;
@@ -34,7 +35,10 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             freed_address |= scan.holds_address[slot];
             promote_slot(func, &mut variable, &scan.touches[slot]);
         }
-        outcome |= context.settle(func, Outcome::Instructions.when(context.count("slots promoted", regular.len())));
+        outcome |= context.settle(
+            func,
+            Outcome::Instructions.when(context.count("slots promoted", regular.len())),
+        );
         if !freed_address {
             break;
         }
@@ -48,7 +52,8 @@ fn promote_slot(func: &mut Function, variable: &mut Variable<'_>, touches: &[Tou
     if accesses.all(|touch| Some(touch.offset) == first) {
         promote_piece(func, variable, touches.iter());
     } else {
-        let mut order: Vec<_> = (0..touches.len()).filter(|&index| touches[index].size > 0).collect();
+        let mut order: Vec<_> =
+            (0..touches.len()).filter(|&index| touches[index].size > 0).collect();
         order.sort_by_key(|&index| touches[index].offset);
         let is_start = |&index: &usize| func.opcode(touches[index].inst) == Opcode::LifetimeStart;
         let starts: Vec<_> = (0..touches.len()).filter(is_start).collect();
@@ -66,8 +71,15 @@ fn promote_slot(func: &mut Function, variable: &mut Variable<'_>, touches: &[Tou
 }
 
 /// Replaces the loads among `touches`, which are in the dominator tree's preorder.
-fn promote_piece<'t>(func: &mut Function, variable: &mut Variable<'_>, touches: impl Iterator<Item = &'t Touch> + Clone) {
-    let Some(ty) = touches.clone().filter_map(|touch| touch.scalar_type(func)).reduce(common_type) else { return };
+fn promote_piece<'t>(
+    func: &mut Function,
+    variable: &mut Variable<'_>,
+    touches: impl Iterator<Item = &'t Touch> + Clone,
+) {
+    let Some(ty) = touches.clone().filter_map(|touch| touch.scalar_type(func)).reduce(common_type)
+    else {
+        return;
+    };
     variable.start(ty);
     // Loads that follow a store in their block need no search.
     let mut latest = None;
@@ -76,7 +88,11 @@ fn promote_piece<'t>(func: &mut Function, variable: &mut Variable<'_>, touches: 
         let value = match func.opcode(inst) {
             Opcode::Store => {
                 let stored = func.arg(inst, 1);
-                if func.ty(stored) == ty { stored } else { convert(&mut Builder::before(func, inst), stored, ty) }
+                if func.ty(stored) == ty {
+                    stored
+                } else {
+                    convert(&mut Builder::before(func, inst), stored, ty)
+                }
             }
             Opcode::LifetimeStart => func.constant(ty, 0),
             Opcode::Load => {

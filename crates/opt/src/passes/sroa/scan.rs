@@ -44,7 +44,8 @@ pub(super) struct Scan {
 impl Scan {
     pub(super) fn new(func: &mut Function, tree: &Dominators<Block>) -> Self {
         let slot_count = func.slots.len();
-        let addresses: Vec<_> = func.slots.keys().map(|slot| (slot, func.slot_address(slot))).collect();
+        let addresses: Vec<_> =
+            func.slots.keys().map(|slot| (slot, func.slot_address(slot))).collect();
         let mut scan = Self {
             touches: Groups::new(0, std::iter::empty()),
             holds_address: Table::new(slot_count, false),
@@ -88,7 +89,14 @@ impl Scan {
 
     /// How many bytes `inst` touches through its operand at `index`; none if the slot must stay.
     #[inline]
-    fn size_touched(&mut self, func: &Function, inst: Value, index: usize, slot: Slot, offset: u64) -> Option<u32> {
+    fn size_touched(
+        &mut self,
+        func: &Function,
+        inst: Value,
+        index: usize,
+        slot: Slot,
+        offset: u64,
+    ) -> Option<u32> {
         let expr = func.expr(inst);
         let size = match (expr.opcode, index) {
             (Opcode::Load, _) => expr.ty.bytes(),
@@ -102,7 +110,11 @@ impl Scan {
                 u32::try_from(func.as_constant(expr.args[2])?).ok().filter(|&length| length > 0)?
             }
             (Opcode::Ptradd, _) => {
-                self.derive(inst, slot, offset.wrapping_add(func.as_constant(expr.args[1])? as u64));
+                self.derive(
+                    inst,
+                    slot,
+                    offset.wrapping_add(func.as_constant(expr.args[1])? as u64),
+                );
                 return Some(0);
             }
             (Opcode::LifetimeStart | Opcode::LifetimeEnd, _) => return Some(0),
@@ -114,7 +126,9 @@ impl Scan {
 
     /// The slots that are used, and only in ways that can be followed.
     pub(super) fn candidates(&self) -> impl Iterator<Item = Slot> {
-        (0..self.slot_count as u32).map(Slot::from_u32).filter(|&slot| !self.escaped[slot] && !self.touches[slot].is_empty())
+        (0..self.slot_count as u32)
+            .map(Slot::from_u32)
+            .filter(|&slot| !self.escaped[slot] && !self.touches[slot].is_empty())
     }
 
     /// Whether only loads and stores touch `slot`, and no two of them partly overlap.

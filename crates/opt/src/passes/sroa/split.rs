@@ -31,15 +31,19 @@ struct Layout(Vec<Span>);
 
 /// Splits what can be split in the `irregular` slots, and tells how many instructions that was.
 pub(super) fn split(func: &mut Function, scan: &Scan, irregular: &[Slot]) -> usize {
-    let mut layouts: FxHashMap<_, _> = irregular.iter().map(|&slot| (slot, Layout::new(func, &scan.touches[slot]))).collect();
+    let mut layouts: FxHashMap<_, _> =
+        irregular.iter().map(|&slot| (slot, Layout::new(func, &scan.touches[slot]))).collect();
     layouts.retain(|_, layout| layout.0.len() <= MAX_SPANS);
     share_cuts(func, scan, irregular, &mut layouts);
     let mut count = 0;
     for slot in irregular {
-        let Some(layout) = layouts.get(slot).filter(|layout| layout.is_worth_splitting()) else { continue };
+        let Some(layout) = layouts.get(slot).filter(|layout| layout.is_worth_splitting()) else {
+            continue;
+        };
         for touch in &scan.touches[*slot] {
             if touch.size > 0 && func.is_placed(touch.inst) {
-                count += usize::from(rewrite(func, touch, &layout.pieces(touch.offset, touch.end())));
+                count +=
+                    usize::from(rewrite(func, touch, &layout.pieces(touch.offset, touch.end())));
             }
         }
     }
@@ -47,15 +51,31 @@ pub(super) fn split(func: &mut Function, scan: &Scan, irregular: &[Slot]) -> usi
 }
 
 fn share_cuts(func: &Function, scan: &Scan, slots: &[Slot], layouts: &mut FxHashMap<Slot, Layout>) {
-    let is_copy = |touch: &&Touch| matches!(func.opcode(touch.inst), Opcode::Memcpy | Opcode::Memmove);
-    let ends = |touch: &Touch| Some((scan.origin(func.arg(touch.inst, 0))?, scan.origin(func.arg(touch.inst, 1))?, touch.size));
-    let mut copies: Vec<_> = slots.iter().flat_map(|&slot| &scan.touches[slot]).filter(is_copy).filter_map(ends).collect();
+    let is_copy =
+        |touch: &&Touch| matches!(func.opcode(touch.inst), Opcode::Memcpy | Opcode::Memmove);
+    let ends = |touch: &Touch| {
+        Some((
+            scan.origin(func.arg(touch.inst, 0))?,
+            scan.origin(func.arg(touch.inst, 1))?,
+            touch.size,
+        ))
+    };
+    let mut copies: Vec<_> = slots
+        .iter()
+        .flat_map(|&slot| &scan.touches[slot])
+        .filter(is_copy)
+        .filter_map(ends)
+        .collect();
     for _ in 0..SHARING_ROUNDS {
         let mut changed = false;
         for &(a, b, length) in &copies {
             for ((from, start), (to, new_start)) in [(a, b), (b, a)] {
-                let spans = layouts.get(&from).map_or_else(Vec::new, |layout| layout.moved(start, length.into(), new_start));
-                changed |= layouts.get_mut(&to).is_some_and(|layout| layout.0.len() <= MAX_SPANS && layout.add(spans));
+                let spans = layouts
+                    .get(&from)
+                    .map_or_else(Vec::new, |layout| layout.moved(start, length.into(), new_start));
+                changed |= layouts
+                    .get_mut(&to)
+                    .is_some_and(|layout| layout.0.len() <= MAX_SPANS && layout.add(spans));
             }
         }
         if !changed {
@@ -67,7 +87,11 @@ fn share_cuts(func: &Function, scan: &Scan, slots: &[Slot], layouts: &mut FxHash
 
 impl Layout {
     fn new(func: &Function, touches: &[Touch]) -> Self {
-        let span = |touch: &Touch| Span { start: touch.offset, end: touch.end(), ty: touch.scalar_type(func) };
+        let span = |touch: &Touch| Span {
+            start: touch.offset,
+            end: touch.end(),
+            ty: touch.scalar_type(func),
+        };
         let mut layout = Self::default();
         layout.add(touches.iter().filter(|touch| touch.size > 0).map(span));
         layout
@@ -86,14 +110,23 @@ impl Layout {
         let clip = |span: &Span| {
             let (from, to) = (span.start.max(start), span.end.min(start + length));
             let ty = span.ty.filter(|_| (from, to) == (span.start, span.end));
-            (from < to).then(|| Span { start: from - start + new_start, end: to - start + new_start, ty })
+            (from < to).then(|| Span {
+                start: from - start + new_start,
+                end: to - start + new_start,
+                ty,
+            })
         };
         self.0.iter().filter_map(clip).collect()
     }
 
     /// The stretches between neighbouring cuts from `start` to `end`, which are cuts.
     fn stretches(&self, start: u64, end: u64) -> Vec<(u64, u64)> {
-        let mut cuts: Vec<_> = self.0.iter().flat_map(|span| [span.start, span.end]).filter(|cut| (start..=end).contains(cut)).collect();
+        let mut cuts: Vec<_> = self
+            .0
+            .iter()
+            .flat_map(|span| [span.start, span.end])
+            .filter(|cut| (start..=end).contains(cut))
+            .collect();
         cuts.sort_unstable();
         cuts.dedup();
         cuts.windows(2).map(|pair| (pair[0], pair[1])).collect()
@@ -101,10 +134,16 @@ impl Layout {
 
     fn is_worth_splitting(&self) -> bool {
         let only_moved = |&(start, end): &(u64, u64)| {
-            let mut covering = self.0.iter().filter(|span| span.start <= start && end <= span.end).peekable();
+            let mut covering =
+                self.0.iter().filter(|span| span.start <= start && end <= span.end).peekable();
             covering.peek().is_some() && covering.all(|span| span.ty.is_none())
         };
-        let untyped: u64 = self.stretches(0, u64::MAX).into_iter().filter(only_moved).map(|(start, end)| end - start).sum();
+        let untyped: u64 = self
+            .stretches(0, u64::MAX)
+            .into_iter()
+            .filter(only_moved)
+            .map(|(start, end)| end - start)
+            .sum();
         self.0.len() <= MAX_SPANS && untyped <= MAX_UNTYPED_BYTES
     }
 
@@ -112,9 +151,15 @@ impl Layout {
     fn pieces(&self, start: u64, end: u64) -> SmallVec<[(u64, Type); 8]> {
         let mut pieces = SmallVec::new();
         for (mut from, to) in self.stretches(start, end) {
-            let typed = self.0.iter().filter(|span| (span.start, span.end) == (from, to)).filter_map(|span| span.ty);
+            let typed = self
+                .0
+                .iter()
+                .filter(|span| (span.start, span.end) == (from, to))
+                .filter_map(|span| span.ty);
             // A copy must move every bit of its bytes.
-            let whole = typed.reduce(super::common_type).map(|ty| if ty.is_int() { Type::int(8 * ty.bytes()) } else { ty });
+            let whole = typed
+                .reduce(super::common_type)
+                .map(|ty| if ty.is_int() { Type::int(8 * ty.bytes()) } else { ty });
             while from < to {
                 let ty = whole.unwrap_or_else(|| Type::int(8 << (to - from).min(8).ilog2()));
                 pieces.push((from - start, ty));

@@ -1,0 +1,65 @@
+//! Unrolls the small innermost loops whose number of trips is a constant.
+//!
+//! Each trip is peeled off in turn with its exit test decided, until none is left. The counter is
+//! then a constant in each copy, for `combine` and `sroa` to make the most of.
+
+use sinopia_analysis::{ExitTest, LoopView};
+use sinopia_ir::{Function, Opcode};
+
+use crate::edit::Duplicator;
+use crate::{Context, Goal, Outcome, size};
+
+/// The most code that a loop may become, for speed and for size.
+const MAX_UNROLLED: [usize; 2] = [200, 8];
+/// Allowed on top if the loop indexes a slot or constant data, which then dissolves.
+const FOLDING_BONUS: usize = 200;
+const MAX_TRIPS: u64 = 32;
+/// The increment, the comparison and the branch, which do not survive.
+const LOOP_OVERHEAD: usize = 3;
+
+pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    if !context.analyses.has_cycle(func) {
+        return Outcome::Unchanged;
+    }
+    let loops = context.analyses.loops(func);
+    let leaves = LoopView::inner_first(loops).filter(|view| loops.is_leaf(view.id));
+    let chosen: Vec<_> =
+        leaves.filter_map(|view| Some((view, plan(func, context, view)?))).collect();
+    let mut duplicator = Duplicator::default();
+    for &(view, (test, passes)) in &chosen {
+        let tester = func.source(test.exit);
+        let exit_side = usize::from(func.succs(tester)[1] == test.exit);
+        for _ in 0..passes {
+            let copy = duplicator.peel(func, view).block(tester);
+            func.keep_only_edge(func.succs(copy)[1 - exit_side]);
+        }
+        func.keep_only_edge(test.exit);
+    }
+    if context.count("loops unrolled", chosen.len()) {
+        duplicator.repair(func, context)
+    } else {
+        Outcome::Unchanged
+    }
+}
+
+/// The test that ends the loop, and how often it passes first.
+fn plan(func: &Function, context: &Context<'_>, view: LoopView<'_>) -> Option<(ExitTest, u64)> {
+    let tests = view.exit_tests(func, context.analyses.dominators(func));
+    let (test, passes) = tests
+        .filter_map(|test| Some((test, test.passes(func)?)))
+        .min_by_key(|&(_, passes)| passes)?;
+    let limit = MAX_UNROLLED[usize::from(context.goal == Goal::Size)];
+    let trip = size::within(func, view.body(), limit)
+        .filter(|_| passes < MAX_TRIPS)?
+        .saturating_sub(LOOP_OVERHEAD);
+    let dissolves = |inst| {
+        let base = (func.opcode(inst) == Opcode::Ptradd).then(|| func.arg(inst, 0));
+        let data = base.and_then(|base| context.module.data_of(func.as_symbol(base)?));
+        data.is_some_and(|data| !data.writable)
+            || base.is_some_and(|base| func.as_slot(base).is_some())
+    };
+    let insts = || view.body().iter().flat_map(|&block| func.insts(block));
+    let bonus =
+        if context.goal == Goal::Speed && insts().any(dissolves) { FOLDING_BONUS } else { 0 };
+    (passes == 0 || trip * (passes as usize + 1) <= limit + bonus).then_some((test, passes))
+}
