@@ -11,11 +11,13 @@
 
 mod matcher;
 mod parse;
+mod smt;
 mod term;
 mod typing;
 mod variants;
 
 pub use matcher::generate_matcher;
+pub use smt::Obligation;
 pub use term::{Leaf, Measure, Node, Rule, Term, TypeVar};
 pub use typing::Constraint;
 

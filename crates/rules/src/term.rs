@@ -1,6 +1,6 @@
 //! Rules and their terms.
 
-use sinopia_ir::{Flags, Opcode};
+use sinopia_ir::{Class, Flags, Opcode, Shape, Type};
 
 use crate::Constraint;
 
@@ -82,6 +82,23 @@ pub enum Measure {
     Ones,
 }
 
+impl Leaf {
+    /// The bits that it has as a `ty`, where the type variables of `rule` stand for `types`. None
+    /// if they depend on what is matched, or do not fit.
+    pub fn fixed_bits(&self, rule: &Rule, types: &[Type], ty: Type) -> Option<u128> {
+        let bits = match self {
+            Self::Integer(number) => *number as u128 & ty.mask(),
+            Self::Float(number) => ty.float_bits(*number),
+            Self::Min => ty.sign_bit(),
+            Self::Max => ty.sign_bit() - 1,
+            Self::Measure(Measure::Width, name) => types[rule.type_of(name)].bits().into(),
+            Self::Measure(Measure::Mask, name) => types[rule.type_of(name)].mask(),
+            _ => return None,
+        };
+        (bits <= ty.mask()).then_some(bits)
+    }
+}
+
 impl Term {
     pub(crate) fn new(node: Node) -> Self {
         Self { node, ty: 0, name: None, once: false, annotation: None }
@@ -105,6 +122,13 @@ impl Term {
         }
     }
 
+    /// Whether it is float arithmetic, which may give any NaN where it gives one.
+    pub fn has_unspecified_nan(&self) -> bool {
+        let Node::Operation(opcode, ..) = self.node else { return false };
+        opcode.shape() == Shape::Binary(Class::Float)
+            || matches!(opcode, Opcode::Sqrt | Opcode::Fptrunc | Opcode::Fpext)
+    }
+
     /// The name that this term binds, if it stands in a pattern.
     pub fn binding(&self) -> Option<&str> {
         match &self.node {
@@ -115,6 +139,24 @@ impl Term {
 }
 
 impl Rule {
+    /// Each way to choose its types from `candidates` so that it is well typed.
+    pub fn instances(&self, candidates: &[Type]) -> Vec<Vec<Type>> {
+        let extend = |chosen: Vec<Vec<Type>>, _| {
+            let longer = chosen
+                .iter()
+                .flat_map(|types| candidates.iter().map(move |&ty| [&types[..], &[ty]].concat()));
+            longer
+                .filter(|types| self.constraints.iter().all(|constraint| constraint.allows(types)))
+                .collect()
+        };
+        let swaps_bytes = |term: &&Term| matches!(term.node, Node::Operation(Opcode::Bswap, ..));
+        let swapped: Vec<_> =
+            self.pattern.subterms().into_iter().filter(swaps_bytes).map(|term| term.ty).collect();
+        let mut instances: Vec<Vec<Type>> = (0..self.type_count).fold(vec![Vec::new()], extend);
+        instances.retain(|types| swapped.iter().all(|&ty| types[ty].bits().is_multiple_of(16)));
+        instances
+    }
+
     /// The type of the variable or constant called `name`.
     pub fn type_of(&self, name: &str) -> TypeVar {
         self.pattern

@@ -21,12 +21,15 @@ pub enum Constraint {
 }
 
 impl Constraint {
-    /// Whether it holds when the type variables stand for `types`.
-    pub fn holds(self, types: &[Type]) -> bool {
+    /// Whether it can hold when the first type variables stand for `types`.
+    pub(crate) fn allows(self, types: &[Type]) -> bool {
         match self {
-            Self::Is(ty, expected) => types[ty] == expected,
-            Self::In(ty, class) => class.admits(types[ty]),
-            Self::Resized(from, to, resize) => resize.admits(types[from], types[to]),
+            Self::Is(ty, expected) => types.get(ty).is_none_or(|&ty| ty == expected),
+            Self::In(ty, class) => types.get(ty).is_none_or(|&ty| class.admits(ty)),
+            Self::Resized(from, to, resize) => types
+                .get(from)
+                .zip(types.get(to))
+                .is_none_or(|(&from, &to)| resize.admits(from, to)),
         }
     }
 }

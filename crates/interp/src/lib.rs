@@ -1,0 +1,133 @@
+//! The reference interpreter, which is the specification of the IR.
+//!
+//! It tracks poison and the bits that were never initialised, checks each access against its
+//! object, and stops at the first undefined behaviour. Objects live in the host's memory, so C
+//! functions can be given their addresses, and can call back.
+
+mod execute;
+mod foreign;
+mod memory;
+mod scalar;
+mod stop;
+
+use std::ffi::CString;
+
+use cranelift_entity::SecondaryMap;
+use sinopia_ir::{Module, Symbol, Type};
+
+use crate::execute::Stack;
+use crate::foreign::Foreign;
+use crate::memory::{Memory, Origin};
+pub use crate::scalar::Scalar;
+pub use crate::stop::{Cause, Stop};
+
+/// How to interpret.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// How many instructions may run in all.
+    pub step_limit: u64,
+    /// Follow the bits that could be anything, from uninitialised memory or from `freeze`, and
+    /// stop where they decide what happens. Without this they are just some fixed bits.
+    pub track_arbitrary_bits: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { step_limit: u64::MAX, track_arbitrary_bits: true }
+    }
+}
+
+/// A running program: a valid module, and the memory that it has.
+pub struct Interpreter<'m> {
+    module: &'m Module,
+    options: Options,
+    steps: u64,
+    memory: Memory,
+    stack: Stack<'m>,
+    foreign: Foreign,
+    /// The addresses of the symbols that have one yet.
+    addresses: SecondaryMap<Symbol, Option<Scalar>>,
+}
+
+impl<'m> Interpreter<'m> {
+    /// Gives the data of `module` their first contents.
+    pub fn new(module: &'m Module, options: Options) -> Result<Self, Stop> {
+        let mut interpreter = Self {
+            module,
+            options,
+            steps: 0,
+            memory: Memory::new(options.track_arbitrary_bits),
+            stack: Stack::default(),
+            foreign: Foreign::default(),
+            addresses: SecondaryMap::new(),
+        };
+        interpreter.load_data().map_err(|cause| interpreter.stop(cause))?;
+        Ok(interpreter)
+    }
+
+    fn load_data(&mut self) -> Result<(), Cause> {
+        let data = || {
+            self.module
+                .symbols
+                .keys()
+                .filter_map(|symbol| Some((symbol, self.module.data_of(symbol)?)))
+        };
+        let data: Vec<_> = data().collect();
+        for &(symbol, contents) in &data {
+            let address = self.memory.allocate(contents.size, contents.align, Origin::Data)?;
+            self.memory.write_bytes(address, &contents.bytes)?;
+            self.addresses[symbol] = Some(address);
+        }
+        for (symbol, contents) in data {
+            let address = self.address_of(symbol)?;
+            for relocation in &contents.relocations {
+                let target = self.address_of(relocation.symbol)?.offset(relocation.addend as u64);
+                self.memory.store(address.offset(relocation.offset), Type::PTR, target)?;
+            }
+            if !contents.writable {
+                self.memory.protect(address);
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls a function, with the bits of each argument.
+    pub fn call(&mut self, function: Symbol, args: &[u128]) -> Result<Vec<Scalar>, Stop> {
+        let args: Vec<_> = args.iter().copied().map(Scalar::new).collect();
+        let results = self.invoke(function, &args).map_err(|cause| self.stop(cause));
+        self.unwind();
+        results
+    }
+
+    /// Runs `main` as a C program would, and gives its exit status. `args` starts with its name.
+    pub fn run_main(&mut self, args: &[CString]) -> Result<i32, Stop> {
+        let main =
+            self.module.find_symbol("main").and_then(|main| self.module.bodies[main].as_deref());
+        let main = main.ok_or_else(|| self.stop(Cause::Missing("main".into())))?;
+        let argv: Vec<_> = args.iter().map(|arg| arg.as_ptr()).chain([std::ptr::null()]).collect();
+        let all = [args.len() as u128, argv.as_ptr() as u128, argv[args.len()..].as_ptr() as u128];
+        let results =
+            self.call(main.symbol, &all[..main.params(main.entry()).len().min(all.len())]);
+        foreign::flush_output();
+        match results {
+            Ok(results) => results
+                .first()
+                .map_or(Ok(0), |status| status.certain("the exit status"))
+                .map(|bits| bits as i32)
+                .map_err(|cause| self.stop(cause)),
+            Err(Stop { cause: Cause::Exit(status), .. }) => Ok(status),
+            Err(stop) => Err(stop),
+        }
+    }
+
+    /// The bytes that a datum of the module holds now, each as an `i8`.
+    pub fn contents(&self, datum: Symbol) -> Option<Vec<Scalar>> {
+        let (address, size) = (self.addresses[datum]?, self.module.data_of(datum)?.size);
+        (0..size).map(|offset| self.memory.load(address.offset(offset), Type::I8).ok()).collect()
+    }
+
+    /// How many instructions have run.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+}
