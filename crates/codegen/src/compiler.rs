@@ -56,7 +56,7 @@ pub enum Stage {
 
 impl Stage {
     const NAMES: [&str; 6] =
-        ["select", "allocate", "schedule", "check-allocation", "layout", "encode"];
+        ["(select)", "(allocate)", "(schedule)", "(check allocation)", "(layout)", "(encode)"];
 }
 
 /// Times and counts, summed over functions.
