@@ -42,7 +42,11 @@ fn interesting(rng: &mut Rng) -> u64 {
 }
 
 impl<'f> Generator<'f> {
-    pub(crate) fn new(seed: u64, func: &'f mut Function, callee: (Symbol, Sig, &'f Signature)) -> Self {
+    pub(crate) fn new(
+        seed: u64,
+        func: &'f mut Function,
+        callee: (Symbol, Sig, &'f Signature),
+    ) -> Self {
         let mut rng = Rng::with_seed(seed);
         let align = Align::new(if seed.is_multiple_of(8) { 64 } else { 8 }).unwrap();
         let slot = func.slots.push(SlotData { size: SCRATCH_BYTES as u64, align, name: None });
@@ -52,7 +56,16 @@ impl<'f> Generator<'f> {
         build.memset(scratch, zero, SCRATCH_BYTES as u64, Access::default());
         let inputs = std::array::from_fn(|_| std::array::from_fn(|_| interesting(&mut rng)));
         let memory = [[0; SCRATCH_BYTES]; ROWS];
-        Generator { rng, build, inputs, known: Vec::new(), scratch, memory, callee, expected: Vec::new() }
+        Generator {
+            rng,
+            build,
+            inputs,
+            known: Vec::new(),
+            scratch,
+            memory,
+            callee,
+            expected: Vec::new(),
+        }
     }
 
     /// Finishes the function. Returns its inputs and then its results, and the number of those.
@@ -113,7 +126,10 @@ impl<'f> Generator<'f> {
         let mut bits = [0; ROWS];
         for (row, result) in bits.iter_mut().enumerate() {
             let args: Vec<_> = operands.iter().map(|operand| Some(operand.bits[row])).collect();
-            if opcode == Opcode::Bitcast && operand_ty.is_float() && operand_ty.float_value(args[0]?).is_nan() {
+            if opcode == Opcode::Bitcast
+                && operand_ty.is_float()
+                && operand_ty.float_value(args[0]?).is_nan()
+            {
                 return None;
             }
             *result = evaluate(operation, &args).ok()??;
@@ -139,7 +155,12 @@ impl<'f> Generator<'f> {
     }
 
     fn operand(&mut self, ty: Type) -> Known {
-        let alike: Vec<_> = self.known.iter().copied().filter(|k| k.ty == ty || (k.ty.is_int() && ty.is_int())).collect();
+        let alike: Vec<_> = self
+            .known
+            .iter()
+            .copied()
+            .filter(|k| k.ty == ty || (k.ty.is_int() && ty.is_int()))
+            .collect();
         match self.rng.u8(..10) {
             0 | 1 => {
                 let bits = interesting(&mut self.rng);
@@ -169,7 +190,8 @@ impl<'f> Generator<'f> {
     }
 
     fn condition(&mut self) -> Known {
-        let compares: Vec<_> = Opcode::ALL.iter().copied().filter(|op| op.inverse().is_some()).collect();
+        let compares: Vec<_> =
+            Opcode::ALL.iter().copied().filter(|op| op.inverse().is_some()).collect();
         let (opcode, ty) = (compares[self.rng.usize(..compares.len())], self.int_type());
         let made = match self.rng.u8(..6) {
             0 => Some(self.operand(Type::I1)),
@@ -207,7 +229,9 @@ impl<'f> Generator<'f> {
     fn instance(&mut self, opcode: Opcode, liked: Type) -> Option<Known> {
         match opcode.shape() {
             Shape::Unary(class) => {
-                let ty = self.of_class(class, liked).filter(|ty| opcode != Opcode::Bswap || ty.bits() % 16 == 0)?;
+                let ty = self
+                    .of_class(class, liked)
+                    .filter(|ty| opcode != Opcode::Bswap || ty.bits() % 16 == 0)?;
                 let operand = self.operand(ty);
                 self.apply(opcode, ty, &[operand])
             }
@@ -228,7 +252,8 @@ impl<'f> Generator<'f> {
                 let mut operand = self.operand(from);
                 if matches!(opcode, Opcode::Fptosi | Opcode::Fptoui) {
                     let integer = self.operand(to);
-                    let back = if opcode == Opcode::Fptosi { Opcode::Sitofp } else { Opcode::Uitofp };
+                    let back =
+                        if opcode == Opcode::Fptosi { Opcode::Sitofp } else { Opcode::Uitofp };
                     operand = self.apply(back, from, &[integer])?;
                 }
                 resize.admits(from, to).then(|| self.apply(opcode, to, &[operand]))?
@@ -236,7 +261,8 @@ impl<'f> Generator<'f> {
             Shape::Select => {
                 let ty = self.of_class(Class::Number, liked)?;
                 let sides = [self.operand(ty), self.operand(ty)];
-                let order = [Opcode::Folt, Opcode::Fogt, Opcode::Fuge, Opcode::Fole][self.rng.usize(..4)];
+                let order =
+                    [Opcode::Folt, Opcode::Fogt, Opcode::Fuge, Opcode::Fole][self.rng.usize(..4)];
                 let test = match ty.is_float() && self.rng.bool() {
                     true => self.apply(order, Type::I1, &sides)?,
                     false => self.condition(),
@@ -249,7 +275,12 @@ impl<'f> Generator<'f> {
     }
 
     /// Goes on in `join`, whose parameter is in each row the one of `sides` that `taken` names.
-    fn join(&mut self, join: Block, sides: &[Known], taken: impl Fn(usize) -> usize) -> Option<Known> {
+    fn join(
+        &mut self,
+        join: Block,
+        sides: &[Known],
+        taken: impl Fn(usize) -> usize,
+    ) -> Option<Known> {
         let (ty, bits) = (sides[0].ty, std::array::from_fn(|row| sides[taken(row)].bits[row]));
         self.build.switch_to(join);
         Some(Known { value: self.build.func.add_param(join, ty), ty, bits })
@@ -260,7 +291,11 @@ impl<'f> Generator<'f> {
         let [arm, join] = [(); 2].map(|()| self.build.func.add_block());
         self.build.branch(test.value, (join, &[direct.value]), (arm, &[]));
         self.build.switch_to(arm);
-        let other = if self.rng.bool() { self.operand(ty) } else { self.call().map(|k| self.resize(k, ty))? };
+        let other = if self.rng.bool() {
+            self.operand(ty)
+        } else {
+            self.call().map(|k| self.resize(k, ty))?
+        };
         self.build.jump(join, &[other.value]);
         self.join(join, &[other, direct], |row| test.bits[row] as usize)
     }
@@ -270,12 +305,16 @@ impl<'f> Generator<'f> {
         let sides: Vec<_> = (0..self.rng.usize(2..6)).map(|_| self.operand(Type::I32)).collect();
         let mut cases = std::collections::BTreeMap::new();
         for _ in 0..self.rng.usize(..30) {
-            let near = selector.bits[self.rng.usize(..ROWS)].wrapping_add_signed(self.rng.i128(-6..6));
+            let near =
+                selector.bits[self.rng.usize(..ROWS)].wrapping_add_signed(self.rng.i128(-6..6));
             cases.insert(near & ty.mask(), self.rng.usize(..sides.len()));
         }
         let join = self.build.func.add_block();
         let to = |side: usize| (join, std::slice::from_ref(&sides[side].value));
-        let edges: Vec<_> = cases.iter().map(|(&case, &side)| (self.build.func.constant(ty, case), to(side))).collect();
+        let edges: Vec<_> = cases
+            .iter()
+            .map(|(&case, &side)| (self.build.func.constant(ty, case), to(side)))
+            .collect();
         self.build.switch(selector.value, to(0), &edges);
         self.join(join, &sides, |row| cases.get(&selector.bits[row]).copied().unwrap_or(0))
     }
@@ -291,14 +330,19 @@ impl<'f> Generator<'f> {
         let mut params: Vec<_> = ring.iter().map(|_| self.build.func.add_param(body, ty)).collect();
         let counter = self.build.func.add_param(body, Type::I32);
         let counter = self.build.binary_imm(Opcode::Add, counter, 1);
-        let term = if self.rng.bool() { self.operand(ty) } else { self.call().map(|k| self.resize(k, ty))? };
+        let term = if self.rng.bool() {
+            self.operand(ty)
+        } else {
+            self.call().map(|k| self.resize(k, ty))?
+        };
         params[0] = self.build.binary(Opcode::Add, params[0], term.value);
         params.rotate_left(1);
         let again = self.build.binary_imm(Opcode::Slt, counter, trips);
         self.build.branch(again, (body, &[&params[..], &[counter]].concat()), (exit, &[]));
         self.build.switch_to(exit);
         for _ in 0..trips {
-            ring[0].bits = std::array::from_fn(|row| (ring[0].bits[row] + term.bits[row]) & ty.mask());
+            ring[0].bits =
+                std::array::from_fn(|row| (ring[0].bits[row] + term.bits[row]) & ty.mask());
             ring.rotate_left(1);
         }
         let kept = self.rng.usize(..ring.len());
@@ -310,13 +354,17 @@ impl<'f> Generator<'f> {
         let args: Vec<_> = operands.iter().map(|known| known.value).collect();
         let (symbol, signature, types) = self.callee;
         let callee = self.build.func.symbol_address(symbol);
-        let value = self.build.call(Call { callee, args: &args, signature, attrs: Attrs::empty() }, types);
+        let value =
+            self.build.call(Call { callee, args: &args, signature, attrs: Attrs::empty() }, types);
         Some(Known { value, ..operands[6] })
     }
 
     fn read(&mut self, ty: Type, address: Value, offsets: [usize; ROWS]) -> Known {
-        let bytes = |row: usize| self.memory[row][offsets[row]..][..ty.bytes() as usize].iter().rev();
-        let bits = std::array::from_fn(|row| bytes(row).fold(0, |bits, &byte| bits << 8 | u128::from(byte)));
+        let bytes =
+            |row: usize| self.memory[row][offsets[row]..][..ty.bytes() as usize].iter().rev();
+        let bits = std::array::from_fn(|row| {
+            bytes(row).fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+        });
         Known { value: self.build.load(ty, address, Access::default()), ty, bits }
     }
 
@@ -327,10 +375,17 @@ impl<'f> Generator<'f> {
         let index = self.with_constant(Opcode::And, index, 7)?;
         let index = self.with_constant(Opcode::Add, index, start)?;
         let offset = self.with_constant(Opcode::Shl, index, scale)?;
-        let address = self.build.inst(Opcode::Ptradd, Flags::empty(), Type::PTR, &[self.scratch, offset.value]);
+        let address = self.build.inst(
+            Opcode::Ptradd,
+            Flags::empty(),
+            Type::PTR,
+            &[self.scratch, offset.value],
+        );
         let offsets = offset.bits.map(|bits| bits as usize);
         let mut new = self.operand(ty);
-        if let Some(&opcode) = [Opcode::Add, Opcode::Sub, Opcode::Xor, Opcode::Or].get(self.rng.usize(..6)) {
+        if let Some(&opcode) =
+            [Opcode::Add, Opcode::Sub, Opcode::Xor, Opcode::Or].get(self.rng.usize(..6))
+        {
             let mut sides = [self.read(ty, address, offsets), new];
             self.rng.shuffle(&mut sides);
             new = self.apply(opcode, ty, &sides)?;
@@ -346,7 +401,8 @@ impl<'f> Generator<'f> {
     fn block_operation(&mut self) -> Option<Known> {
         let length = self.rng.usize(..80);
         let [to, from] = [(); 2].map(|()| self.rng.usize(..=SCRATCH_BYTES - 8 - length));
-        let [target, source] = [to, from].map(|offset| self.build.offset(self.scratch, offset as i64));
+        let [target, source] =
+            [to, from].map(|offset| self.build.offset(self.scratch, offset as i64));
         if self.rng.bool() {
             let byte = self.operand(Type::I8);
             self.build.memset(target, byte.value, length as u64, Access::default());

@@ -15,23 +15,36 @@ use crate::generator::Generator;
 
 fn data(words: &[u64], relocations: Vec<Relocation>) -> Option<Data> {
     let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    Some(Data { size: bytes.len() as u64, align: Align::natural(Type::I64), writable: false, bytes, relocations })
+    Some(Data {
+        size: bytes.len() as u64,
+        align: Align::natural(Type::I64),
+        writable: false,
+        bytes,
+        relocations,
+    })
 }
 
 /// A function for each seed, and the table of them that `driver.c` reads.
 fn module(seeds: std::ops::Range<u64>) -> Module {
     let mut module = Module::new(target_lexicon::HOST);
     let types = Signature::new(&[Type::I64; 7], &[Type::I64]);
-    let callee = module.declare_function("last_of_seven", Linkage::External, types.clone(), Attrs::empty());
+    let callee =
+        module.declare_function("last_of_seven", Linkage::External, types.clone(), Attrs::empty());
     let callee = (callee, module.intern_signature(types.clone()), &types);
     let (mut table, mut relocations) = (Vec::new(), Vec::new());
     for seed in seeds {
         let signature = Signature::new(&[Type::PTR; 2], &[]);
-        let symbol = module.declare_function(format!("f{seed}"), Linkage::Internal, signature, Attrs::empty());
+        let symbol = module.declare_function(
+            format!("f{seed}"),
+            Linkage::Internal,
+            signature,
+            Attrs::empty(),
+        );
         let mut func = module.start_body(symbol);
         let (words, count) = Generator::new(seed, &mut func, callee).run();
         module.define(func);
-        let rows = module.declare_data(format!("rows{seed}"), Linkage::Internal, data(&words, Vec::new()));
+        let rows =
+            module.declare_data(format!("rows{seed}"), Linkage::Internal, data(&words, Vec::new()));
         let offset = 8 * table.len() as u64;
         relocations.push(Relocation { offset, symbol, addend: 0 });
         relocations.push(Relocation { offset: offset + 16, symbol: rows, addend: 0 });
@@ -48,13 +61,23 @@ fn run(cpu: &str, first_seed: u64, file: &str, write: fn(&Module, &[MachineCode]
     let (module, target) = (module(first_seed..first_seed + count), X86_64::named(cpu).unwrap());
     let options = Options { schedule: true, verify: true, align_loops: true, time: false };
     let mut compiler = Compiler::new(&target, options);
-    let code: Vec<_> = module.functions().map(|func| compiler.compile(&module, func).unwrap().0).collect();
+    let code: Vec<_> =
+        module.functions().map(|func| compiler.compile(&module, func).unwrap().0).collect();
 
     let folder = tempfile::tempdir().unwrap();
     let [file, program] = [file, "program"].map(|name| folder.path().join(name));
     std::fs::write(&file, write(&module, &code)).unwrap();
     let driver = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/differential/driver.c");
-    assert!(Command::new("cc").arg(driver).arg(&file).arg("-o").arg(&program).status().unwrap().success());
+    assert!(
+        Command::new("cc")
+            .arg(driver)
+            .arg(&file)
+            .arg("-o")
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
     let output = Command::new(&program).output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stdout);
     if let Some((index, _)) = complaint.split_once(':') {
