@@ -15,7 +15,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn absorb(&mut self, other: Self) {
+    /// Adds the records of `other`, which came later.
+    pub fn absorb(&mut self, other: Self) {
         other
             .times
             .into_iter()

@@ -1,0 +1,146 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use sinopia::{Format, Level, Options, Pipeline, Triple, parse_target};
+
+/// An optimising compiler for .toy and .sir files.
+#[derive(Parser)]
+#[command(name = "sinopia", version, args_override_self = true)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Compile to an executable, an object or text
+    Build(Build),
+    /// Compile and run, and exit with the program's status
+    Run(Run),
+    /// List the passes
+    Passes,
+}
+
+#[derive(Args)]
+pub(crate) struct Build {
+    #[command(flatten)]
+    pub(crate) inputs: Inputs,
+    /// Where to write; `-` is standard output [default: a.out, INPUT.o, or standard output for text]
+    #[arg(short, value_name = "OUT")]
+    pub(crate) output: Option<PathBuf>,
+    /// Write an object, and do not link
+    #[arg(short = 'c')]
+    pub(crate) object: bool,
+    /// Write text after the passes, and do not link
+    #[arg(long, value_name = "KIND", conflicts_with = "object")]
+    pub(crate) emit: Option<Emit>,
+    #[command(flatten)]
+    pub(crate) settings: Settings,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    pub(crate) inputs: Inputs,
+    /// Run the optimised IR in the interpreter, which stops on undefined behaviour
+    #[arg(long, conflicts_with_all = ["libraries", "folders"])]
+    pub(crate) interpret: bool,
+    /// Stop the interpreter after this many instructions
+    #[arg(long, value_name = "N", requires = "interpret")]
+    pub(crate) max_steps: Option<u64>,
+    #[command(flatten)]
+    pub(crate) settings: Settings,
+    /// The program's arguments
+    #[arg(last = true)]
+    pub(crate) args: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(crate) struct Inputs {
+    /// .toy and .sir files; .o, .a and .so files go to the linker
+    #[arg(required = true, value_name = "INPUT")]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Link with this library
+    #[arg(short = 'l', value_name = "NAME")]
+    pub(crate) libraries: Vec<String>,
+    /// Look for libraries here
+    #[arg(short = 'L', value_name = "FOLDER")]
+    pub(crate) folders: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Emit {
+    Ir,
+    Asm,
+    Llvm,
+}
+
+impl From<Emit> for Format {
+    fn from(emit: Emit) -> Self {
+        match emit {
+            Emit::Ir => Self::Ir,
+            Emit::Asm => Self::Assembly,
+            Emit::Llvm => Self::Llvm,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Compilation")]
+pub(crate) struct Settings {
+    /// The optimisation level: 0, 1, 2, 3, or s for size
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = parse_level)]
+    level: Level,
+    /// Run these passes instead of the level's, as in 'sroa,sccp,repeat(gvn,dce)'
+    #[arg(long, value_name = "LIST")]
+    passes: Option<Pipeline>,
+    /// The target [default: the host]
+    #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
+    target: Option<Triple>,
+    /// The processor [default: the target's baseline]
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// Skip the instruction scheduler
+    #[arg(long)]
+    no_schedule: bool,
+    /// The most threads to use [default: one for each core]
+    #[arg(short = 'j', value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    /// Verify the IR after each pass, and check the register allocation
+    #[arg(long)]
+    verify: bool,
+    /// Print the time of each stage and pass
+    #[arg(long)]
+    time_passes: bool,
+    /// Print what each pass did
+    #[arg(long)]
+    stats: bool,
+    /// Print the IR after each pass that changes it
+    #[arg(long)]
+    print_changed: bool,
+}
+
+fn parse_level(suffix: &str) -> Result<Level, &'static str> {
+    Level::from_name(&format!("O{suffix}")).ok_or("the levels are -O0, -O1, -O2, -O3 and -Os")
+}
+
+impl Settings {
+    pub(crate) fn options(&self) -> Options {
+        Options {
+            level: self.level,
+            passes: self.passes.clone(),
+            target: self.target.clone(),
+            cpu: self.cpu.clone(),
+            schedule: !self.no_schedule,
+            threads: self.threads,
+            verify: self.verify,
+            time_passes: self.time_passes,
+            stats: self.stats,
+            print_changed: self.print_changed,
+        }
+    }
+}

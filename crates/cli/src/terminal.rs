@@ -1,0 +1,42 @@
+//! What the command prints.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use sinopia::{Error, Report};
+
+pub(crate) fn write_stdout(bytes: &[u8]) -> Result<(), Error> {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
+    written.map_err(|cause| Error::Io { action: "write to standard output".into(), cause })
+}
+
+/// If standard error is closed, there is nobody left to tell.
+pub(crate) fn write_stderr(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub(crate) fn show_error(error: &Error) {
+    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    write_stderr(&match error {
+        Error::Source(diagnostics) => diagnostics.render(colour) + "\n",
+        _ => format!("error: {error}\n"),
+    });
+}
+
+pub(crate) fn show_report(report: &Report) {
+    let mut text = report.changes.clone();
+    for ((pass, event), count) in &report.counts {
+        text += &format!("{count:>10}  {pass}: {event}\n");
+    }
+    let total: Duration = report.times.values().sum();
+    let mut times: Vec<_> = report.times.iter().map(|(&name, &time)| (time, name)).collect();
+    times.sort_by(|a, b| b.cmp(a));
+    times.extend((!times.is_empty()).then_some((total, "in all")));
+    for (time, name) in times {
+        let (milliseconds, share) =
+            (time.as_secs_f64() * 1e3, time.div_duration_f64(total) * 100.0);
+        text += &format!("{milliseconds:>10.3} ms {share:>5.1}%  {name}\n");
+    }
+    write_stderr(&text);
+}

@@ -1,0 +1,155 @@
+//! Writes a module: its data, declarations, attributes and metadata.
+
+mod function;
+mod syntax;
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Write};
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use sinopia_ir::{AliasTag, Data, Linkage, Module, Symbol, SymbolKind};
+use target_lexicon::Architecture;
+
+use syntax::{attributes, bytes, global, joined, param, result};
+
+/// What LLVM is to compile for. These become attributes, which override its command line.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// The processor; by default the target's baseline.
+    pub cpu: Option<&'a str>,
+    /// Optimise for size.
+    pub small: bool,
+}
+
+/// The text of `module`, which must be valid.
+pub fn write(module: &Module, options: &Options) -> String {
+    let (out, intrinsics, metadata, known_metadata, tags) = Default::default();
+    let mut writer = Writer { module, out, intrinsics, metadata, known_metadata, tags };
+    writer.module(options).expect("writing to a string cannot fail");
+    writer.out
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    out: String,
+    /// The declarations of the intrinsics that were called.
+    intrinsics: BTreeSet<String>,
+    metadata: Vec<String>,
+    known_metadata: FxHashMap<String, usize>,
+    /// The type node of each alias tag.
+    tags: SecondaryMap<AliasTag, usize>,
+}
+
+/// A run of zeros up to this long is spelled out, so that a C string keeps its NUL.
+const SPELLED_ZEROS: u64 = 64;
+
+impl Writer<'_> {
+    fn module(&mut self, options: &Options) -> fmt::Result {
+        let module = self.module;
+        let is_x86 = module.triple.architecture == Architecture::X86_64;
+        if is_x86 {
+            let layout =
+                "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
+            writeln!(self.out, "target datalayout = \"{layout}\"")?;
+        }
+        writeln!(self.out, "target triple = {}\n", bytes(module.triple.to_string().as_bytes()))?;
+        for (tag, data) in &module.alias_tags {
+            let root = self.node("!\"sinopia\"".into());
+            let parent = data.parent.map_or(root, |parent| self.tags[parent]);
+            self.tags[tag] =
+                self.node(format!("!{}, !{parent}, i64 0", bytes(data.name.as_bytes())));
+        }
+        for (symbol, data) in module.live_symbols().filter(|&(id, _)| module.bodies[id].is_none()) {
+            let name = global(module, symbol);
+            match &data.kind {
+                SymbolKind::Data(Some(data)) => self.datum(symbol, data)?,
+                &SymbolKind::Function { signature, attrs } => {
+                    let signature = module.signature(signature);
+                    let params = signature.params.iter().map(|&each| param(each).to_string());
+                    let params = joined(params.chain(signature.fixed_params.map(|_| "...".into())));
+                    let (result, attrs) = (result(signature), attributes(attrs));
+                    writeln!(self.out, "declare {result} {name}({params}){attrs} nounwind")?;
+                }
+                _ => writeln!(self.out, "{name} = external global i8")?,
+            }
+        }
+        module.functions().try_for_each(|func| self.function(func))?;
+
+        writeln!(self.out)?;
+        self.intrinsics.iter().try_for_each(|each| writeln!(self.out, "declare {each}"))?;
+        write!(self.out, "attributes #0 = {{ nounwind uwtable")?;
+        match options.cpu {
+            None if is_x86 => write!(self.out, r#" "target-cpu"="x86-64" "tune-cpu"="generic""#)?,
+            // Only LLVM's command line knows `native`.
+            None | Some("native") => {}
+            Some(cpu) => write!(self.out, r#" "target-cpu"={}"#, bytes(cpu.as_bytes()))?,
+        }
+        writeln!(self.out, "{} }}", if options.small { " optsize" } else { "" })?;
+        let mut nodes = self.metadata.iter().enumerate();
+        nodes.try_for_each(|(number, node)| writeln!(self.out, "!{number} = !{{{node}}}"))
+    }
+
+    /// The number of the metadata node with these operands.
+    fn node(&mut self, operands: String) -> usize {
+        *self.known_metadata.entry(operands).or_insert_with_key(|operands| {
+            self.metadata.push(operands.clone());
+            self.metadata.len() - 1
+        })
+    }
+
+    fn linkage(&self, symbol: Symbol) -> &'static str {
+        match self.module.symbols[symbol].linkage {
+            Linkage::Internal => "internal",
+            Linkage::External => "dso_local",
+        }
+    }
+
+    fn datum(&mut self, symbol: Symbol, data: &Data) -> fmt::Result {
+        let mut parts = Vec::new();
+        let mut done = 0;
+        for relocation in &data.relocations {
+            byte_parts(data, done, relocation.offset, &mut parts);
+            let target = global(self.module, relocation.symbol);
+            parts.push((
+                "ptr".into(),
+                match relocation.addend {
+                    0 => target.to_string(),
+                    addend => format!("getelementptr (i8, ptr {target}, i64 {addend})"),
+                },
+            ));
+            done = relocation.offset + 8;
+        }
+        byte_parts(data, done, data.size, &mut parts);
+        let (name, linkage) = (global(self.module, symbol), self.linkage(symbol));
+        write!(
+            self.out,
+            "{name} = {linkage} {} ",
+            if data.writable { "global" } else { "constant" }
+        )?;
+        if let [(ty, value)] = &parts[..] {
+            write!(self.out, "{ty} {value}")?;
+        } else {
+            let types = joined(parts.iter().map(|(ty, _)| ty));
+            let values = joined(parts.iter().map(|(ty, value)| format!("{ty} {value}")));
+            write!(self.out, "<{{ {types} }}> <{{ {values} }}>")?;
+        }
+        writeln!(self.out, ", align {}", data.align.bytes())
+    }
+}
+
+/// Adds the types and values that spell the bytes `start..end` of `data`.
+fn byte_parts(data: &Data, start: u64, end: u64, parts: &mut Vec<(String, String)>) {
+    let known = |offset: u64| data.bytes.len().min(offset as usize);
+    let mut spelled = data.bytes[known(start)..known(end)].to_vec();
+    if !spelled.is_empty() && end - start - spelled.len() as u64 <= SPELLED_ZEROS {
+        spelled.resize((end - start) as usize, 0);
+    }
+    if !spelled.is_empty() {
+        parts.push((format!("[{} x i8]", spelled.len()), format!("c{}", bytes(&spelled))));
+    }
+    let zeros = end - start - spelled.len() as u64;
+    if zeros > 0 {
+        parts.push((format!("[{zeros} x i8]"), "zeroinitializer".into()));
+    }
+}

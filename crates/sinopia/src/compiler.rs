@@ -1,0 +1,140 @@
+//! The stages of a compilation, in order.
+
+use std::cell::OnceCell;
+use std::num::NonZero;
+use std::time::Instant;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sinopia_abi::Abi;
+use sinopia_ir::{Function, Module, verify_module};
+use target_lexicon::HOST;
+
+use crate::source::Language;
+use crate::{Error, Level, Options, Report, Source, backend};
+
+/// With fewer instructions than this, starting threads costs more than they save.
+const WORTH_THREADS: usize = 4000;
+
+/// A way to write a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A position-independent ELF object.
+    Object,
+    /// Assembly.
+    Assembly,
+    /// Sinopia's IR.
+    Ir,
+    /// LLVM's IR.
+    Llvm,
+}
+
+/// Compiles modules with one set of options.
+#[derive(Debug)]
+pub struct Compiler {
+    options: Options,
+    report: Report,
+    pool: OnceCell<Option<ThreadPool>>,
+}
+
+impl Compiler {
+    /// A compiler with these options, if they are valid.
+    pub fn new(options: Options) -> Result<Self, Error> {
+        if let Some(target) = &options.target {
+            Abi::of(target).map_err(|error| Error::Usage(error.to_string()))?;
+        }
+        Ok(Self { options, report: Report::default(), pool: OnceCell::new() })
+    }
+
+    /// The times, counts and changes that the options asked for, over all work so far.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Translates `source` to unoptimised IR.
+    pub fn read(&mut self, source: &Source) -> Result<Module, Error> {
+        let start = Instant::now();
+        let target = self.options.target.as_ref();
+        let module = match source.language {
+            Language::Toy => {
+                sinopia_toy::compile(&source.text, &source.path, target.unwrap_or(&HOST))
+            }
+            Language::Ir => sinopia_ir::text::parse(&source.text).map_err(|fault| vec![fault]),
+        };
+        let module = module.map_err(|faults| source.error(faults))?;
+        let refuse = |why: String| Error::Input(format!("{}: {why}", source.path));
+        let abi = Abi::of(&module.triple).map_err(|error| refuse(error.to_string()))?;
+        if target.is_some_and(|target| Abi::of(target).ok() != Some(abi)) {
+            return Err(refuse(format!("its signatures are lowered for {}", module.triple)));
+        }
+        if self.options.time_passes {
+            *self.report.times.entry("(read)").or_default() += start.elapsed();
+        }
+        if self.options.verify {
+            verify_module(&module).map_err(|fault| Error::Bug(format!("invalid IR: {fault}")))?;
+        }
+        Ok(module)
+    }
+
+    /// Runs the passes on `module`, which must be valid.
+    pub fn optimize(&mut self, module: &mut Module) -> Result<(), Error> {
+        let threads = self.threads_for(module);
+        self.stage(threads, |options, parallel, report| {
+            let &Options { level, verify, time_passes, stats, print_changed, .. } = options;
+            let goal = level.goal();
+            let how =
+                sinopia_opt::Options { goal, parallel, verify, time_passes, stats, print_changed };
+            let pipeline = options.passes.clone().unwrap_or_else(|| level.pipeline());
+            let done = sinopia_opt::optimize(module, &pipeline, &how);
+            report.absorb(done.map_err(|fault| Error::Bug(fault.to_string()))?);
+            Ok(())
+        })
+    }
+
+    /// Writes `module` as it is.
+    pub fn emit(&mut self, module: &Module, format: Format) -> Result<Vec<u8>, Error> {
+        let threads =
+            self.threads_for(module) && matches!(format, Format::Object | Format::Assembly);
+        self.stage(threads, |options, parallel, report| match format {
+            Format::Object => backend::object(module, options, parallel, report),
+            Format::Assembly => {
+                backend::assembly(module, options, parallel, report).map(Into::into)
+            }
+            Format::Ir => Ok(module.to_string().into()),
+            Format::Llvm => {
+                let (cpu, small) = (options.cpu.as_deref(), options.level == Level::Os);
+                Ok(sinopia_llvm::write(module, &sinopia_llvm::Options { cpu, small }).into())
+            }
+        })
+    }
+
+    /// Reads, optimises and writes `source`.
+    pub fn compile(&mut self, source: &Source, format: Format) -> Result<Vec<u8>, Error> {
+        let mut module = self.read(source)?;
+        self.optimize(&mut module)?;
+        self.emit(&module, format)
+    }
+
+    fn threads_for(&self, module: &Module) -> bool {
+        self.options.threads != Some(NonZero::<usize>::MIN)
+            && module.functions().nth(1).is_some()
+            && module.functions().map(Function::inst_count).sum::<usize>() >= WORTH_THREADS
+    }
+
+    /// Runs `work`, in the pool if `threads` are wanted and the system grants them.
+    fn stage<T: Send>(
+        &mut self,
+        threads: bool,
+        work: impl FnOnce(&Options, bool, &mut Report) -> T + Send,
+    ) -> T {
+        let Self { options, report, pool } = self;
+        let start = || {
+            let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+            let count = options.threads.map_or(cores, |wanted| wanted.min(cores));
+            ThreadPoolBuilder::new().num_threads(count.get()).build().ok()
+        };
+        match threads.then(|| pool.get_or_init(start).as_ref()).flatten() {
+            Some(pool) => pool.install(|| work(options, true, report)),
+            None => work(options, false, report),
+        }
+    }
+}

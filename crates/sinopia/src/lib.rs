@@ -1,0 +1,34 @@
+//! Sinopia, an optimising compiler.
+//!
+//! A [`Compiler`] reads a [`Source`] into a [`Module`](ir::Module), optimises it, and writes it as
+//! an object or as text.
+//!
+//! ```
+//! use sinopia::{Compiler, Format, Options, Source};
+//!
+//! let source = Source::new("answer.toy", "pub fn answer() -> i32 { var x: i32 = 6; return x * 7; }")?;
+//! let mut compiler = Compiler::new(Options::default())?;
+//! let mut module = compiler.read(&source)?;
+//! compiler.optimize(&mut module)?;
+//! let text = compiler.emit(&module, Format::Ir)?;
+//! assert!(String::from_utf8_lossy(&text).contains("return 42"));
+//! # Ok::<(), sinopia::Error>(())
+//! ```
+
+mod backend;
+mod compiler;
+mod error;
+mod link;
+mod options;
+mod output;
+mod source;
+
+pub use compiler::{Compiler, Format};
+pub use error::Error;
+pub use link::Linker;
+pub use options::{Options, parse_target};
+pub use output::{Permissions, write_output};
+pub use sinopia_opt::{Level, PASSES, Pipeline, Report};
+pub use source::{Diagnostics, Source};
+pub use target_lexicon::Triple;
+pub use {sinopia_abi as abi, sinopia_interp as interp, sinopia_ir as ir};

@@ -1,0 +1,68 @@
+//! The choices that a compilation takes.
+
+use std::num::NonZero;
+
+use sinopia_abi::Abi;
+use target_lexicon::{BinaryFormat, Environment, OperatingSystem, Triple};
+
+use crate::{Error, Level, Pipeline};
+
+/// How to compile.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Chooses the passes, and how hard the back end works.
+    pub level: Level,
+    /// Replaces the level's passes.
+    pub passes: Option<Pipeline>,
+    /// By default the host, or the target that an IR file names.
+    pub target: Option<Triple>,
+    /// The processor to compile for; by default the target's baseline.
+    pub cpu: Option<String>,
+    /// Run the instruction scheduler.
+    pub schedule: bool,
+    /// The most threads to use; by default one for each core. The output does not depend on it.
+    pub threads: Option<NonZero<usize>>,
+    /// Verify the IR after each stage and pass, and check each register allocation.
+    pub verify: bool,
+    /// Record the time of each stage and pass in the report.
+    pub time_passes: bool,
+    /// Record what each pass did in the report.
+    pub stats: bool,
+    /// Record the IR after each pass that changes it in the report.
+    pub print_changed: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            level: Level::default(),
+            passes: None,
+            target: None,
+            cpu: None,
+            schedule: true,
+            threads: None,
+            verify: false,
+            time_passes: false,
+            stats: false,
+            print_changed: false,
+        }
+    }
+}
+
+/// The supported target called `name`: a triple, or a short form such as `x86_64-linux` or `x86_64`.
+pub fn parse_target(name: &str) -> Result<Triple, Error> {
+    let spelled = name.replace("x86-64", "x86_64").replace("amd64", "x86_64");
+    let mut triple: Triple =
+        spelled.parse().map_err(|_| Error::Usage(format!("`{name}` is not a target triple")))?;
+    if !spelled.contains('-') {
+        (triple.operating_system, triple.binary_format) =
+            (OperatingSystem::Linux, BinaryFormat::Elf);
+    }
+    if (triple.operating_system, triple.environment)
+        == (OperatingSystem::Linux, Environment::Unknown)
+    {
+        triple.environment = Environment::Gnu;
+    }
+    Abi::of(&triple).map_err(|error| Error::Usage(error.to_string()))?;
+    Ok(triple)
+}
