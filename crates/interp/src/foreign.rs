@@ -128,7 +128,8 @@ impl Interpreter<'_> {
             waiting: Rc::clone(&self.foreign.waiting),
         });
         // SAFETY: the box outlives the closure, and its contents do not move.
-        let closure = Closure::new(interface, called_back, unsafe { &*std::ptr::from_ref(&*callback) });
+        let closure =
+            Closure::new(interface, called_back, unsafe { &*std::ptr::from_ref(&*callback) });
         let address = *closure.code_ptr() as usize as u64;
         self.foreign.callbacks.push((closure, callback));
         address

@@ -33,6 +33,8 @@ pub struct Options {
     pub stats: bool,
     /// Fill [`Report::changes`].
     pub print_changed: bool,
+    /// Run function passes only on the functions before this symbol, to find one that goes wrong.
+    pub only_below: Option<Symbol>,
 }
 
 /// A pass left invalid IR, which is a bug in that pass.
@@ -130,7 +132,11 @@ impl ModuleRun<'_> {
                 &graph,
                 options,
             );
-            let changed = run.steps(steps);
+            let changed = run.steps(if options.only_below.is_none_or(|limit| symbol < limit) {
+                steps
+            } else {
+                &[]
+            });
             let (callee, report) = run.finish();
             graph.finished[symbol.index()].get_or_init(|| callee);
             results[symbol.index()].get_or_init(|| (changed, report));

@@ -106,10 +106,7 @@ impl<'a> Context<'a> {
             Outcome::Instructions => self.analyses.instructions_changed(),
             Outcome::Control => {
                 self.analyses.control_changed();
-                let order = self.analyses.order(func);
-                let unreachable: Vec<_> =
-                    func.blocks().filter(|&block| !order.is_reachable(block)).collect();
-                unreachable.into_iter().for_each(|block| func.remove_block(block));
+                func.remove_unreachable(self.analyses.order(func));
             }
         }
         func.resolve_all();

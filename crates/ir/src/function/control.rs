@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use cranelift_entity::EntityList;
-use sinopia_flow::Graph;
+use sinopia_flow::{DepthFirst, Graph};
 use smallvec::SmallVec;
 
 use super::{BlockData, EdgeData, Function, Node, Place};
@@ -45,6 +45,15 @@ impl Function {
             self.nodes[param].block = None.into();
         }
         self.blocks[block].removed = true;
+    }
+
+    /// Removes the blocks that `order`, a search of this function, did not reach.
+    pub fn remove_unreachable(&mut self, order: &DepthFirst<Block>) {
+        for block in self.blocks.keys() {
+            if !order.is_reachable(block) && !self.is_removed(block) {
+                self.remove_block(block);
+            }
+        }
     }
 
     /// Moves `inst` and all after it to a new block. The old one is left without a terminator.

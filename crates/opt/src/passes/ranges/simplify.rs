@@ -36,14 +36,15 @@ pub(super) fn instruction(func: &mut Function, facts: &mut Facts, inst: Value) -
 fn equal_value(func: &mut Function, facts: &Facts, inst: Value) -> Option<Value> {
     let Expr { opcode, args: [a, b, _], .. } = func.expr(inst);
     let pick = |test| facts.decide(func, test, a, b).map(|first| if first { a } else { b });
+    let first_if = |test| facts.decide(func, test, a, b)?.then_some(a);
     match opcode {
         Opcode::Smin => pick(Opcode::Sle),
         Opcode::Smax => pick(Opcode::Sge),
         Opcode::Umin => pick(Opcode::Ule),
         Opcode::Umax => pick(Opcode::Uge),
-        Opcode::Urem => pick(Opcode::Ult).filter(|&picked| picked == a),
+        Opcode::Urem => first_if(Opcode::Ult),
         Opcode::And if func.as_constant(b)?.wrapping_add(1).is_power_of_two() => {
-            pick(Opcode::Ule).filter(|&picked| picked == a)
+            first_if(Opcode::Ule)
         }
         Opcode::Abs => facts.range(func, a).is_nonnegative().then_some(a),
         _ if opcode.is_int_compare() => {

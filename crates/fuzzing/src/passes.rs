@@ -1,0 +1,52 @@
+//! Any order of passes gives valid IR that refines its input.
+
+use sinopia_ir::text;
+use sinopia_opt::{Goal, Level, Options, PASSES, Pipeline, Step, optimize};
+
+use crate::{Behaviour, Checked, Choices, Features, Subject};
+
+/// A level, a part of one, or passes in any order.
+pub fn random_pipeline(choices: &mut Choices<'_>) -> Pipeline {
+    let mut steps = Vec::new();
+    if choices.one_in(3) {
+        steps = choices.pick(&Level::ALL[1..]).pipeline().steps;
+        if choices.one_in(2) {
+            steps.truncate(choices.below(steps.len()));
+        }
+    }
+    for _ in 0..=choices.below(12) {
+        let repeats = choices.one_in(16);
+        let mut pass = || Step::Pass(&PASSES[choices.below(PASSES.len())]);
+        steps.push(if repeats {
+            Step::Repeat(Pipeline { steps: vec![pass(), pass(), pass()] })
+        } else {
+            pass()
+        });
+    }
+    Pipeline { steps }
+}
+
+/// Optimises a generated program under the verifier, and compares the two in the interpreter.
+/// A finding comes with the reduced program.
+pub fn check_passes(bytes: &[u8]) -> Result<Checked, String> {
+    let choices = &mut Choices::new(bytes);
+    let (pipeline, goal) =
+        (random_pipeline(choices), if choices.one_in(8) { Goal::Size } else { Goal::Speed });
+    let options = Options { goal, verify: true, ..Options::default() };
+    let through_text = choices.one_in(8);
+    let Some(subject) = Subject::new(choices, Features::ALL) else { return Ok(Checked::Discarded) };
+    subject.check(pipeline, &options, |case, runs| {
+        let mut optimized = case.module.clone();
+        optimize(&mut optimized, &case.pipeline, &options).map_err(|fault| fault.to_string())?;
+        if through_text {
+            optimized = text::parse(&optimized.to_string())
+                .map_err(|error| format!("its text does not parse: {error:?}"))?;
+        }
+        runs.iter().try_for_each(|run| {
+            run.admits(
+                &Behaviour::of_transformed(&optimized, &run.args)
+                    .map_err(|stop| stop.to_string())?,
+            )
+        })
+    })
+}
