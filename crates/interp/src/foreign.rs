@@ -206,9 +206,7 @@ impl Interpreter<'_> {
                     *word = bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
                 }
             } else {
-                // A struct in a register may have uninitialised padding.
-                words[place] =
-                    extended(param, Scalar { arbitrary: 0, ..arg }.certain("an argument to C")?);
+                words[place] = extended(param, arg.certain("an argument to C")?);
                 if param.ty == Type::PTR {
                     self.memory.expose(arg);
                 }
@@ -258,9 +256,8 @@ impl Interpreter<'_> {
             signature.params.iter().zip(Layout::new(signature)?.places).map(arg).collect();
         let results = self.invoke(function, &args)?;
         self.memory.trust_exposed();
-        let flatten = |(param, result): (_, Scalar)| {
-            Ok(extended(param, Scalar { arbitrary: 0, ..result }.certain("a result for C")?))
-        };
+        let flatten =
+            |(param, result): (_, Scalar)| Ok(extended(param, result.certain("a result for C")?));
         signature.results.iter().zip(results).map(flatten).collect()
     }
 }
