@@ -81,8 +81,15 @@ impl Compiler {
         self.stage(threads, |options, parallel, report| {
             let &Options { level, verify, time_passes, stats, print_changed, .. } = options;
             let goal = level.goal();
-            let how =
-                sinopia_opt::Options { goal, parallel, verify, time_passes, stats, print_changed };
+            let how = sinopia_opt::Options {
+                goal,
+                parallel,
+                verify,
+                time_passes,
+                stats,
+                print_changed,
+                only_below: None,
+            };
             let pipeline = options.passes.clone().unwrap_or_else(|| level.pipeline());
             let done = sinopia_opt::optimize(module, &pipeline, &how);
             report.absorb(done.map_err(|fault| Error::Bug(fault.to_string()))?);
