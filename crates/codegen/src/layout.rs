@@ -5,7 +5,7 @@
 //! branch, and a branch back a little less, which turns a loop that tests at the top into one that
 //! tests at the bottom. Chains then keep their original order, loops whole, with cold ones last.
 
-use crate::mir::{Allocation, Function};
+use crate::mir::{Allocation, Edge, Function};
 use crate::regions::Regions;
 use crate::table::{Buckets, reset};
 
@@ -23,6 +23,8 @@ struct Node {
     anchor: u32,
     /// The header of its innermost loop.
     region: u32,
+    /// Whether it heads a loop that holds another.
+    has_inner_loop: bool,
     next: u32,
     has_previous: bool,
     /// For the first and the last block of a chain, the other of the two.
@@ -65,11 +67,17 @@ impl Layout {
             forward: block,
             anchor: block,
             region: if (block as usize) < original { region(block) } else { NONE },
+            has_inner_loop: false,
             next: NONE,
             has_previous: false,
             other_end: block,
             position: NONE,
         }));
+        for outer in
+            (0..original).filter(|&b| regions.is_header(b)).filter_map(|h| regions.parent(h))
+        {
+            self.nodes[outer].has_inner_loop = true;
+        }
         for edge in func.edges.iter().filter(|edge| edge.to as usize >= original) {
             let to = func.edges_of(edge.to as usize)[0].to;
             let inner = regions.innermost(edge.from as usize);
@@ -107,7 +115,14 @@ impl Layout {
                 (source.frequency < COLD) == (func.blocks[edge.to as usize].frequency < COLD);
             let bias = match source.edges.len() {
                 1 => 1.1,
-                2 if to.anchor <= from.anchor && to.region == edge.to => 0.9,
+                2 if to.anchor <= from.anchor && to.region == edge.to => {
+                    if to.has_inner_loop {
+                        continue;
+                    } else {
+                        0.9
+                    }
+                }
+                2 if self.skips_loop(func, edge) => continue,
                 2 => 1.0,
                 _ => continue,
             };
@@ -126,6 +141,18 @@ impl Layout {
                 nodes[head.other_end as usize].other_end = tail.other_end;
             }
         }
+    }
+
+    /// Whether the other edge of its branch leads into a loop, often enough to be laid out next.
+    fn skips_loop(&self, func: &Function, edge: &Edge) -> bool {
+        let is_inner = |block: u32| block > edge.from && self.nodes[block as usize].region == block;
+        func.edges_of(edge.from as usize).iter().any(|other| {
+            let is_preheader =
+                matches!(func.edges_of(other.to as usize), [only] if is_inner(only.to));
+            other.to < edge.to
+                && 2.0 * other.frequency >= edge.frequency
+                && (is_inner(other.to) || is_preheader)
+        })
     }
 
     fn chain(nodes: &[Node], first: u32) -> impl Iterator<Item = u32> {

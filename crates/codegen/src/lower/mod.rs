@@ -247,7 +247,7 @@ impl<T: Target> Lower<'_, T> {
             let steps = matches!(ir.opcode(arg), Opcode::Add | Opcode::Ptradd)
                 && ir.opcode(ir.arg(arg, 0)) == Opcode::Param
                 && ir.opcode(ir.arg(arg, 1)) == Opcode::Const;
-            if info.carried && steps && !info.selected && self.is_in_same_loop(arg) {
+            if info.carried && steps && !info.selected && self.can_sink(arg) {
                 let users = args.clone().chain(test.map_or(&[][..], |test| ir.args(test)));
                 let splits = self.out.draft.has_split();
                 if !splits && users.filter(|&&used| used == arg).count() == info.uses as usize {
@@ -278,11 +278,11 @@ impl<T: Target> Lower<'_, T> {
         self.ir.defining_block(value) == Some(self.block)
     }
 
-    /// Whether the instruction `value` is in the same innermost loop as the current block, so that
-    /// doing its work here undoes no hoisting.
-    pub fn is_in_same_loop(&self, value: Value) -> bool {
+    /// Whether the work of the instruction `value` can be done here without entering a loop.
+    pub fn can_sink(&self, value: Value) -> bool {
         let here = self.loops.innermost(self.block);
-        self.ir.defining_block(value).is_some_and(|block| self.loops.innermost(block) == here)
+        let block = self.ir.defining_block(value);
+        block.is_some_and(|block| here.is_none_or(|here| self.loops.contains(here, block)))
     }
 
     /// The address of `value`, if it is a load that its one user, being selected, may do itself.

@@ -16,6 +16,9 @@ use crate::regions::Regions;
 use crate::registers::{Reg, RegSet, RegisterFile};
 use crate::table::reset;
 
+/// A constant stays in its register if its next use is within this many points of the block's end.
+const CONSTANT_REACH: Point = 24;
+
 /// A value in a register at the boundary of a block.
 #[derive(Clone, Copy)]
 pub(super) struct Resident {
@@ -173,7 +176,9 @@ impl<'a> Walk<'a> {
     /// Whether `value` is still wanted at `point` of the current block.
     pub(super) fn is_wanted(&self, value: VReg, point: Point) -> bool {
         if self.func.values[value].is_constant() {
-            point < self.state(value).hoisted_until || self.is_used_in_block(value, point)
+            let is_near = |next| next < self.block_end + CONSTANT_REACH;
+            point < self.state(value).hoisted_until
+                || self.graph.liveness.next_use(value, point).is_some_and(is_near)
         } else {
             self.graph.liveness.is_live(value, point)
         }

@@ -92,7 +92,7 @@ impl Selector<'_, '_> {
             }
             _ => return None,
         };
-        (self.is_in_same_loop(value) && !self.is_carried(value)).then(|| (ir.arg(value, 0), shift))
+        (self.can_sink(value) && !self.is_carried(value)).then(|| (ir.arg(value, 0), shift))
     }
 
     pub(crate) fn address(&mut self, pointer: Value) -> Address {
@@ -103,7 +103,7 @@ impl Selector<'_, '_> {
         let ir = self.ir;
         let pointer = self.strip_constants(pointer, 0, &mut offset);
         if ir.opcode(pointer) == Opcode::Ptradd
-            && self.is_in_same_loop(pointer)
+            && self.can_sink(pointer)
             && !self.is_carried(pointer)
         {
             return self.indexed_address(ir.arg(pointer, 0), ir.arg(pointer, 1), offset);

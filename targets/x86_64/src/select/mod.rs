@@ -175,7 +175,7 @@ impl Selector<'_, '_> {
 
     /// Whether `value` is an `opcode` that its one user should absorb.
     fn absorbs(&self, value: Value, opcode: Opcode) -> bool {
-        self.ir.opcode(value) == opcode && self.uses(value) == 1 && self.is_in_same_loop(value)
+        self.ir.opcode(value) == opcode && self.uses(value) == 1 && self.can_sink(value)
     }
 
     pub(crate) fn select(&mut self, inst: Value) -> Result<Option<VReg>, Error> {
