@@ -7,7 +7,7 @@
 use cranelift_entity::EntityRef;
 use sinopia_flow::{BitSet, DepthFirst};
 use sinopia_ir::{
-    AliasTag, Attrs, Block, Effects, Flags, Function, Module, Opcode, Passing, Value,
+    AliasTag, Attrs, Block, Effects, Flags, Function, Module, Opcode, Passing, SymbolKind, Value,
 };
 
 use crate::Location;
@@ -186,8 +186,8 @@ impl<'a> Aliasing<'a> {
     #[inline]
     pub fn is_constant(&self, func: &Function, location: &Location) -> bool {
         func.as_symbol(location.object)
-            .and_then(|symbol| self.module.data_of(symbol))
-            .is_some_and(|data| !data.writable)
+            .and_then(|symbol| self.module.constant_data(symbol))
+            .is_some()
     }
 
     /// Whether other pointers may come from `pointer`, besides by `ptradd`.
@@ -206,6 +206,13 @@ impl<'a> Aliasing<'a> {
         let local = || if self.escapes.contains(pointer) { Object::Local } else { Object::Private };
         match func.opcode(pointer) {
             Opcode::Slot => local(),
+            Opcode::Symbol
+                if func.as_symbol(pointer).is_some_and(|symbol| {
+                    matches!(self.module.symbols[symbol].kind, SymbolKind::Alias { .. })
+                }) =>
+            {
+                Object::Unknown
+            }
             Opcode::Symbol => Object::Global,
             Opcode::Ptradd | Opcode::Forward => Object::Untraced,
             Opcode::Call

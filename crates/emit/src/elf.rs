@@ -89,7 +89,7 @@ impl<'a> Writer<'a> {
             kind,
             scope: match linkage {
                 Linkage::Internal => SymbolScope::Compilation,
-                Linkage::External => SymbolScope::Dynamic,
+                _ => SymbolScope::Dynamic,
             },
             weak: false,
             section: SymbolSection::Undefined,

@@ -57,6 +57,8 @@ bitflags! {
         const ALLOCATES = 1 << 11;
         /// Like `ARGMEMONLY`, but it may also touch C's `errno`.
         const ERRNOMEMONLY = 1 << 12;
+        /// It can come back a second time, as `setjmp` does.
+        const RETURNSTWICE = 1 << 13;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::{Class, Flags, Opcode, Shape, Type};
+use crate::{Class, Flags, Opcode, Shape, Type, float};
 
 /// A pure instruction, without its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,18 +49,35 @@ pub fn evaluate(
         _ => {}
     }
     let (Some(a), Some(b)) = (operands[0], operands[operands.len() - 1]) else { return Ok(None) };
+    let lane_bits = |ty: Type, index: u128| ty.lane().bits() * (index as u32 % ty.lanes());
     let result = match opcode.shape() {
-        Shape::Compare(Class::Float) => Some(
-            compare_floats(opcode, operand_ty.float_value(a), operand_ty.float_value(b)).into(),
-        ),
+        Shape::Splat => Some(a * (u128::MAX / operand_ty.mask())),
+        Shape::ExtractLane => Some(a >> lane_bits(operand_ty, b)),
+        Shape::InsertLane => operands[1]
+            .map(|lane| a & !(ty.lane().mask() << lane_bits(ty, b)) | lane << lane_bits(ty, b)),
+        Shape::Unary(_) | Shape::Binary(_) if ty.is_vector() => lane_by_lane(operation, a, b),
+        Shape::Compare(Class::Float) => {
+            Some(compare_floats(opcode, float::compare(operand_ty, a, b)).into())
+        }
         Shape::Compare(_) => Some(compare_ints(opcode, operand_ty, a, b).into()),
         Shape::Cast(..) => cast(operation, a),
         Shape::Unary(Class::Float) | Shape::Binary(Class::Float) => {
-            Some(float_arithmetic(opcode, ty, a, b))
+            Some(float::arithmetic(opcode, ty, a, b))
         }
         _ => int_arithmetic(operation, a, b),
     };
     Ok(result.map(|bits| bits & ty.mask()))
+}
+
+fn lane_by_lane(operation: Operation, a: u128, b: u128) -> Option<u128> {
+    let ty = operation.ty.lane();
+    (0..128).step_by(ty.bits() as usize).try_fold(0, |result, shift| {
+        let lanes = [a, b].map(|vector| Some(vector >> shift & ty.mask()));
+        Some(
+            result
+                | evaluate(Operation { ty, operand_ty: ty, ..operation }, &lanes).ok()?? << shift,
+        )
+    })
 }
 
 fn check_division(
@@ -155,9 +172,9 @@ fn compare_ints(opcode: Opcode, ty: Type, a: u128, b: u128) -> bool {
     }
 }
 
-fn compare_floats(opcode: Opcode, a: f64, b: f64) -> bool {
+fn compare_floats(opcode: Opcode, order: Option<Ordering>) -> bool {
     use Opcode::*;
-    match a.partial_cmp(&b) {
+    match order {
         Some(Ordering::Less) => matches!(opcode, Fone | Folt | Fole | Ford | Fune | Fult | Fule),
         Some(Ordering::Equal) => matches!(opcode, Foeq | Fole | Foge | Ford | Fueq | Fule | Fuge),
         Some(Ordering::Greater) => matches!(opcode, Fone | Fogt | Foge | Ford | Fune | Fugt | Fuge),
@@ -165,47 +182,18 @@ fn compare_floats(opcode: Opcode, a: f64, b: f64) -> bool {
     }
 }
 
-/// Works in `f64`, which has more than twice the precision of `f32`, so that rounding twice does
-/// no harm to any of these operations.
-fn float_arithmetic(opcode: Opcode, ty: Type, a: u128, b: u128) -> u128 {
-    let (x, y) = (ty.float_value(a), ty.float_value(b));
-    let result = match opcode {
-        Opcode::Fneg => return a ^ ty.sign_bit(),
-        Opcode::Fabs => return a & !ty.sign_bit(),
-        Opcode::Fadd => x + y,
-        Opcode::Fsub => x - y,
-        Opcode::Fmul => x * y,
-        Opcode::Fdiv => x / y,
-        Opcode::Sqrt => x.sqrt(),
-        _ => unreachable!("{opcode:?} is not float arithmetic"),
-    };
-    ty.float_bits(result)
-}
-
 fn cast(Operation { opcode, flags, ty, operand_ty }: Operation, a: u128) -> Option<u128> {
     use Opcode::*;
     let signed = operand_ty.signed(a);
-    let power = |exponent: u32| f64::from_bits(u64::from(exponent + 1023) << 52);
     match opcode {
         Trunc if flags.contains(Flags::NUW) && a > ty.mask() => None,
         Trunc if flags.contains(Flags::NSW) && ty.signed(a) != signed => None,
         Zext if flags.contains(Flags::NNEG) && signed < 0 => None,
         Trunc | Zext | Ptrtoint | Inttoptr | Bitcast => Some(a),
         Sext => Some(signed as u128),
-        Fptrunc | Fpext => Some(ty.float_bits(operand_ty.float_value(a))),
-        Fptosi => {
-            let (whole, limit) = (operand_ty.float_value(a).trunc(), power(ty.bits() - 1));
-            (-limit..limit).contains(&whole).then_some(whole as i128 as u128)
-        }
-        Fptoui => {
-            let whole = operand_ty.float_value(a).trunc();
-            (0.0..power(ty.bits())).contains(&whole).then_some(whole as u128)
-        }
-        // Going through `f64` would round twice.
-        Sitofp if ty == Type::F32 => Some((signed as f32).to_bits().into()),
-        Uitofp if ty == Type::F32 => Some((a as f32).to_bits().into()),
-        Sitofp => Some(ty.float_bits(signed as f64)),
-        Uitofp => Some(ty.float_bits(a as f64)),
+        Fptrunc | Fpext => Some(float::convert(operand_ty, ty, a)),
+        Fptosi | Fptoui => float::to_int(operand_ty, ty, a, opcode == Fptosi),
+        Sitofp | Uitofp => Some(float::from_int(operand_ty, ty, a, opcode == Sitofp)),
         _ => unreachable!("{opcode:?} is not a cast"),
     }
 }

@@ -9,6 +9,7 @@ mod builder;
 pub mod diagnostic;
 mod entities;
 mod evaluate;
+mod float;
 mod function;
 mod module;
 mod opcode;
@@ -23,7 +24,9 @@ pub use builder::{Builder, Target};
 pub use entities::{AliasTag, Block, Edge, File, Frame, Sig, Slot, Symbol, Value};
 pub use evaluate::{Operation, UndefinedBehaviour, evaluate};
 pub use function::{Call, Copies, Cursor, Expr, Function, Place, SlotData};
-pub use module::{AliasTagData, Data, Linkage, Module, Relocation, SymbolData, SymbolKind};
+pub use module::{
+    AliasTagData, Data, Linkage, Module, Relocation, SymbolData, SymbolKind, SymbolTraits,
+};
 pub use opcode::{Class, Opcode, Resize, Shape};
 pub use position::{FrameData, Position};
 pub use signature::{Param, Passing, Signature};

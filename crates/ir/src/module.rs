@@ -13,6 +13,27 @@ pub enum Linkage {
     Internal,
     /// The linker. If this module defines it, that definition is the one that runs.
     External,
+    /// The linker, which prefers any other definition. If there is none at all, its address is null.
+    Weak,
+    /// The linker, which merges it with others of its name. It is writable data that starts zeroed.
+    Common,
+}
+
+bitflags::bitflags! {
+    /// What else the linker and the loader are told of a symbol.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct SymbolTraits: u8 {
+        /// It is not visible outside the executable or the shared library that it ends up in.
+        const HIDDEN = 1;
+        /// It is visible outside, but uses from inside are never interposed.
+        const PROTECTED = 1 << 1;
+        /// It is certain to end up in the same executable or shared library as this module.
+        const NEARBY = 1 << 2;
+        /// Each thread has its own copy of the datum, and its address is that of this thread's.
+        const THREADLOCAL = 1 << 3;
+        /// It stays, and stays as it is, even if nothing seems to use it.
+        const RETAINED = 1 << 4;
+    }
 }
 
 /// A name that stands for an address.
@@ -24,6 +45,27 @@ pub struct SymbolData {
     pub linkage: Linkage,
     /// What is at the address.
     pub kind: SymbolKind,
+    /// What else the linker is told.
+    pub traits: SymbolTraits,
+    /// The section that its definition must be in. Data in `.init_array` and `.fini_array`, with
+    /// any `.PRIORITY` after, list the functions that run before and after `main`.
+    pub section: Option<String>,
+    /// For a function, the alignment that its code must have.
+    pub code_align: Align,
+}
+
+impl SymbolData {
+    /// A symbol with no traits, in the usual section.
+    pub fn new(name: impl Into<String>, linkage: Linkage, kind: SymbolKind) -> Self {
+        Self {
+            name: name.into(),
+            linkage,
+            kind,
+            traits: SymbolTraits::empty(),
+            section: None,
+            code_align: Align::ONE,
+        }
+    }
 }
 
 /// What a symbol names.
@@ -38,8 +80,27 @@ pub enum SymbolKind {
     },
     /// A datum, with its contents if it is defined here.
     Data(Option<Data>),
+    /// Another name for a place in a function or a datum that is defined here.
+    Alias {
+        /// That function or datum.
+        target: Symbol,
+        /// How far into it the place is.
+        offset: u64,
+    },
     /// Nothing: it was unused and is gone. Only source positions still refer to it.
     Removed,
+}
+
+impl SymbolKind {
+    /// The symbols that a datum holds the addresses of, or that an alias names.
+    pub fn mentions(&self) -> impl Iterator<Item = Symbol> {
+        let (relocations, target) = match self {
+            Self::Data(Some(data)) => (&data.relocations[..], None),
+            Self::Alias { target, .. } => (&[][..], Some(*target)),
+            _ => (&[][..], None),
+        };
+        relocations.iter().map(|relocation| relocation.symbol).chain(target)
+    }
 }
 
 /// The first contents of a datum.
@@ -130,7 +191,7 @@ impl Module {
         attrs: Attrs,
     ) -> Symbol {
         let kind = SymbolKind::Function { signature: self.intern_signature(signature), attrs };
-        self.symbols.push(SymbolData { name: name.into(), linkage, kind })
+        self.symbols.push(SymbolData::new(name, linkage, kind))
     }
 
     /// Adds a datum; without contents, it is defined elsewhere.
@@ -140,7 +201,7 @@ impl Module {
         linkage: Linkage,
         data: Option<Data>,
     ) -> Symbol {
-        self.symbols.push(SymbolData { name: name.into(), linkage, kind: SymbolKind::Data(data) })
+        self.symbols.push(SymbolData::new(name, linkage, SymbolKind::Data(data)))
     }
 
     /// A body for the function `symbol`: an empty entry block that has its parameters.
@@ -199,7 +260,19 @@ impl Module {
 
     /// Whether this module defines `symbol`.
     pub fn defines(&self, symbol: Symbol) -> bool {
-        self.bodies[symbol].is_some() || self.data_of(symbol).is_some()
+        self.bodies[symbol].is_some()
+            || self.data_of(symbol).is_some()
+            || matches!(self.symbols[symbol].kind, SymbolKind::Alias { .. })
+    }
+
+    /// Whether a definition of `symbol` in this module would be the one that the program uses.
+    pub fn is_strong(&self, symbol: Symbol) -> bool {
+        matches!(self.symbols[symbol].linkage, Linkage::Internal | Linkage::External)
+    }
+
+    /// The contents of `symbol`, if it is a datum that is certain always to hold them.
+    pub fn constant_data(&self, symbol: Symbol) -> Option<&Data> {
+        self.data_of(symbol).filter(|data| !data.writable && self.is_strong(symbol))
     }
 
     /// Drops a symbol that nothing refers to.

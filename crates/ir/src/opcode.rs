@@ -13,7 +13,7 @@ pub enum Class {
     Ptr,
     /// Integers and pointers.
     IntOrPtr,
-    /// Integers and floating-point numbers.
+    /// Integers, floating-point numbers and vectors.
     Number,
     /// Every type but `void`.
     Any,
@@ -28,7 +28,7 @@ impl Class {
             Self::Float => ty.is_float(),
             Self::Ptr => ty == Type::PTR,
             Self::IntOrPtr => ty.is_int() || ty == Type::PTR,
-            Self::Number => ty.is_int() || ty.is_float(),
+            Self::Number => ty.is_int() || ty.is_float() || ty.is_vector(),
             Self::Any => ty != Type::VOID,
         }
     }
@@ -77,6 +77,14 @@ pub enum Shape {
     Cast(Class, Class, Resize),
     /// `(i1, T, T) -> T`.
     Select,
+    /// `(lane of T) -> T`, where `T` is a vector.
+    Splat,
+    /// `(U, i8) -> lane of U`, where `U` is a vector.
+    ExtractLane,
+    /// `(T, lane of T, i8) -> T`, where `T` is a vector.
+    InsertLane,
+    /// `(ptr, T, …) -> T` with this many `T`s, an integer of 8, 16, 32 or 64 bits or a pointer.
+    Atomic(usize),
     /// `(ptr) -> T`, with an [`crate::Access`].
     Load,
     /// `(ptr, U)`, with an [`crate::Access`].
@@ -96,9 +104,10 @@ impl Shape {
     pub const fn arity(self) -> Option<usize> {
         match self {
             Self::Floating | Self::Attached => Some(0),
-            Self::Unary(_) | Self::Cast(..) | Self::Load => Some(1),
-            Self::Binary(_) | Self::Compare(_) | Self::Store => Some(2),
-            Self::Select => Some(3),
+            Self::Unary(_) | Self::Cast(..) | Self::Load | Self::Splat => Some(1),
+            Self::Binary(_) | Self::Compare(_) | Self::Store | Self::ExtractLane => Some(2),
+            Self::Select | Self::InsertLane => Some(3),
+            Self::Atomic(values) => Some(1 + values),
             Self::Fixed(operands, _) => Some(operands.len()),
             Self::Call | Self::Switch | Self::Return => None,
         }
@@ -243,7 +252,7 @@ opcodes! {
     Fmul "fmul" Binary(Float), [], [];
     /// IEEE 754 division.
     Fdiv "fdiv" Binary(Float), [], [];
-    /// IEEE 754 square root.
+    /// IEEE 754 square root, of `f32` and `f64` only.
     Sqrt "sqrt" Unary(Float), [], [];
     /// The sign bit flipped, even of a NaN.
     Fneg "fneg" Unary(Float), [], [];
@@ -304,6 +313,13 @@ opcodes! {
     /// The same bits as another type.
     Bitcast "bitcast" Cast(Number, Number, Same), [], [];
 
+    /// The vector with the operand in every lane.
+    Splat "splat" Splat, [], [];
+    /// One lane of a vector. The index is a constant, and wraps.
+    ExtractLane "extract_lane" ExtractLane, [], [];
+    /// A vector with one lane replaced. The index is a constant, and wraps.
+    InsertLane "insert_lane" InsertLane, [], [];
+
     /// The second operand if the first is true, else the third. The other may be poison.
     Select "select" Select, [], [];
     /// The operand, or some fixed value if it is poison.
@@ -325,6 +341,29 @@ opcodes! {
     LifetimeStart "lifetime_start" Fixed(&[PTR], VOID), [], [WRITES];
     /// Makes a slot unusable until its lifetime starts again.
     LifetimeEnd "lifetime_end" Fixed(&[PTR], VOID), [], [WRITES];
+    /// That many more bytes of stack, aligned to 16, until the function returns or restores it.
+    Alloca "alloca" Fixed(&[Type::I64], PTR), [], [READS WRITES MAY_NOT_CONTINUE];
+    /// A mark for `stack_restore`.
+    StackSave "stack_save" Fixed(&[], PTR), [], [READS WRITES];
+    /// Frees what `alloca` has given since the mark was made.
+    StackRestore "stack_restore" Fixed(&[PTR], VOID), [], [READS WRITES];
+    /// Fills the target's `va_list` at this address, in a variadic function.
+    VaStart "va_start" Fixed(&[PTR], VOID), [], [MAY_FAULT READS WRITES];
+    /// Adds to an aligned integer in memory, and gives its old value. Like the next two, it is
+    /// indivisible and sequentially consistent.
+    AtomicAdd "atomic_add" Atomic(1), [], [MAY_FAULT READS WRITES MAY_NOT_CONTINUE];
+    /// Writes a value, and gives the old one.
+    AtomicSwap "atomic_swap" Atomic(1), [], [MAY_FAULT READS WRITES MAY_NOT_CONTINUE];
+    /// `(address, expected, new)`: writes `new` if the old value is `expected`, and gives the old.
+    AtomicCas "atomic_cas" Atomic(2), [], [MAY_FAULT READS WRITES MAY_NOT_CONTINUE];
+    /// Other threads see every access before it as earlier than every access after it.
+    Fence "fence" Fixed(&[], VOID), [], [READS WRITES MAY_NOT_CONTINUE];
+    /// Acquire and release: like `fence`, except that a later load may pass an earlier store.
+    LightFence "light_fence" Fixed(&[], VOID), [], [READS WRITES MAY_NOT_CONTINUE];
+    /// No code, but the compiler assumes that it reads and writes all memory that has escaped.
+    Barrier "barrier" Fixed(&[], VOID), [], [READS WRITES MAY_NOT_CONTINUE];
+    /// Stops the program with an illegal instruction.
+    Trap "trap" Fixed(&[], VOID), [], [READS WRITES MAY_NOT_CONTINUE];
     /// Calls a function. Its [`crate::Attrs`] take effects away.
     Call "call" Call, [], [MAY_FAULT READS WRITES MAY_NOT_CONTINUE];
 
@@ -409,6 +448,23 @@ impl Opcode {
     #[inline]
     pub fn is_terminator(self) -> bool {
         self >= Self::Jump
+    }
+
+    /// Whether it also works on `vector`, lane by lane, with no flags. These are what every x86-64
+    /// processor does in one instruction. A shift's count must be the same constant in each lane.
+    pub fn works_on(self, vector: Type) -> bool {
+        use Opcode::*;
+        let lane = vector.lane();
+        vector.is_vector()
+            && match self {
+                Add | Sub | And | Or | Xor => lane.is_int(),
+                Mul | Smin | Smax | Umulh | Smulh => lane == Type::I16,
+                Umin | Umax => lane == Type::I8,
+                Shl | Lshr => matches!(lane, Type::I16 | Type::I32 | Type::I64),
+                Ashr => matches!(lane, Type::I16 | Type::I32),
+                Fadd | Fsub | Fmul | Fdiv | Sqrt => lane.is_float(),
+                _ => false,
+            }
     }
 
     /// Whether it is an integer operation that may be regrouped and reordered at will.

@@ -8,12 +8,24 @@ use std::str::FromStr;
 pub struct Type {
     /// An integer's width, or one of the codes above [`Type::MAX_INT_BITS`].
     lane: u8,
-    /// One for a scalar; the rest are kept for vectors.
+    /// One for a scalar.
     lanes: u8,
 }
 
-const NAMED: [(Type, &str); 4] =
-    [(Type::VOID, "void"), (Type::PTR, "ptr"), (Type::F32, "f32"), (Type::F64, "f64")];
+const NAMED: [(Type, &str); 12] = [
+    (Type::VOID, "void"),
+    (Type::PTR, "ptr"),
+    (Type::F32, "f32"),
+    (Type::F64, "f64"),
+    (Type::F80, "f80"),
+    (Type::F128, "f128"),
+    (Type::VECTORS[0], "i8x16"),
+    (Type::VECTORS[1], "i16x8"),
+    (Type::VECTORS[2], "i32x4"),
+    (Type::VECTORS[3], "i64x2"),
+    (Type::VECTORS[4], "f32x4"),
+    (Type::VECTORS[5], "f64x2"),
+];
 
 impl Type {
     /// The width of the widest integer type.
@@ -39,6 +51,46 @@ impl Type {
     pub const F32: Self = Self::scalar(130);
     /// IEEE 754 binary64.
     pub const F64: Self = Self::scalar(131);
+    /// The x87's extended format: C's `long double` on x86-64.
+    pub const F80: Self = Self::scalar(132);
+    /// IEEE 754 binary128: C's `long double` on RISC-V.
+    pub const F128: Self = Self::scalar(133);
+    /// The vectors. Each fills a 128-bit register, with its first lane lowest. Only x86-64 has them.
+    pub const VECTORS: [Self; 6] = [
+        Self::I8.filling(),
+        Self::I16.filling(),
+        Self::I32.filling(),
+        Self::I64.filling(),
+        Self::F32.filling(),
+        Self::F64.filling(),
+    ];
+
+    const fn filling(self) -> Self {
+        Self { lane: self.lane, lanes: (128 / self.bits()) as u8 }
+    }
+
+    /// The vector whose lanes have this type, if there is one.
+    pub fn vector(self) -> Option<Self> {
+        Self::VECTORS.into_iter().find(|vector| vector.lane() == self)
+    }
+
+    /// Whether this is a vector. A vector is neither an integer nor a float.
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        self.lanes > 1
+    }
+
+    /// The type of one lane; a scalar's is itself.
+    #[inline]
+    pub const fn lane(self) -> Self {
+        Self::scalar(self.lane)
+    }
+
+    /// The number of lanes; one for a scalar.
+    #[inline]
+    pub const fn lanes(self) -> u32 {
+        self.lanes as u32
+    }
 
     const fn scalar(lane: u8) -> Self {
         Self { lane, lanes: 1 }
@@ -57,22 +109,25 @@ impl Type {
     /// Whether this is an integer type.
     #[inline]
     pub const fn is_int(self) -> bool {
-        self.lane >= 1 && self.lane as u32 <= Self::MAX_INT_BITS
+        self.lane >= 1 && self.lane as u32 <= Self::MAX_INT_BITS && !self.is_vector()
     }
 
     /// Whether this is a floating-point type.
     #[inline]
     pub const fn is_float(self) -> bool {
-        self.lane >= Self::F32.lane
+        self.lane >= Self::F32.lane && !self.is_vector()
     }
 
     /// The width in bits.
     #[inline]
     pub const fn bits(self) -> u32 {
         match self {
+            _ if self.is_int() => self.lane as u32,
+            Self::VOID => 0,
             Self::F32 => 32,
             Self::PTR | Self::F64 => 64,
-            _ => self.lane as u32,
+            Self::F80 => 80,
+            _ => 128,
         }
     }
 
@@ -104,18 +159,14 @@ impl Type {
         (bits << spare) as i128 >> spare
     }
 
-    /// The number that the bits of a value of this float type stand for.
+    /// The `f64` nearest to the value of this float type that has these bits.
     pub fn float_value(self, bits: u128) -> f64 {
-        if self == Self::F32 {
-            f32::from_bits(bits as u32).into()
-        } else {
-            f64::from_bits(bits as u64)
-        }
+        f64::from_bits(crate::float::convert(self, Self::F64, bits) as u64)
     }
 
     /// The bits of the value of this float type that is nearest to `number`.
     pub fn float_bits(self, number: f64) -> u128 {
-        if self == Self::F32 { (number as f32).to_bits().into() } else { number.to_bits().into() }
+        crate::float::convert(Self::F64, self, number.to_bits().into())
     }
 }
 

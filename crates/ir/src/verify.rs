@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 use sinopia_flow::{DepthFirst, Dominators};
 
 use crate::{
-    Align, Block, Data, Function, Linkage, Module, Opcode, Param, Passing, Resize, Shape,
-    Signature, Symbol, SymbolKind, Type, Value,
+    Align, Block, Data, Function, Linkage, Module, Opcode, Param, Passing, Shape, Signature,
+    Symbol, SymbolKind, Type, Value,
 };
 
 /// The bytes of one datum, and of all of them together: code reaches them by 32-bit offsets.
@@ -76,6 +76,15 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
                     check_signature(module.signature(*signature))
                 }
                 SymbolKind::Data(Some(data)) => check_data(module, data, &mut data_size),
+                &SymbolKind::Alias { target, .. } => {
+                    require!(
+                        is_live(module, target)
+                            && (module.bodies[target].is_some()
+                                || module.data_of(target).is_some()),
+                        "an alias names nothing that is defined here"
+                    );
+                    Ok(())
+                }
                 _ => Ok(()),
             }
         };
@@ -269,19 +278,39 @@ impl Verifier<'_> {
         let typed = |types: &[Type]| self.have_types(args, types.iter().copied());
         let fits = match opcode.shape() {
             Shape::Floating | Shape::Attached => false,
+            Shape::Unary(_) | Shape::Binary(_) if opcode.works_on(ty) => {
+                let is_shift = matches!(opcode, Opcode::Shl | Opcode::Lshr | Opcode::Ashr);
+                let is_uniform = |count: u128| count.rotate_left(ty.lane().bits()) == count;
+                require!(
+                    !is_shift || func.as_constant(args[1]).is_some_and(is_uniform),
+                    "a vector is shifted by one constant"
+                );
+                func.flags(inst).is_empty() && typed(&[ty, ty][..args.len()])
+            }
+            Shape::Splat => ty.is_vector() && typed(&[ty.lane()]),
+            Shape::ExtractLane => {
+                first.is_vector()
+                    && typed(&[first, Type::I8])
+                    && ty == first.lane()
+                    && func.as_constant(args[1]).is_some()
+            }
+            Shape::InsertLane => {
+                ty.is_vector()
+                    && typed(&[ty, ty.lane(), Type::I8])
+                    && func.as_constant(args[2]).is_some()
+            }
+            Shape::Atomic(values) => {
+                matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::PTR)
+                    && typed(&[Type::PTR, ty, ty][..=values])
+            }
+            Shape::Unary(_) if opcode == Opcode::Sqrt && ty.bits() > 64 => false,
             Shape::Unary(class) => class.admits(ty) && typed(&[ty]),
             Shape::Binary(class) => class.admits(ty) && typed(&[ty, ty]),
             Shape::Compare(class) => {
                 class.admits(first) && typed(&[first, first]) && ty == Type::I1
             }
             Shape::Cast(from, to, resize) => {
-                let sized = match resize {
-                    Resize::Narrower => ty.bits() < first.bits(),
-                    Resize::Same => ty.bits() == first.bits(),
-                    Resize::Wider => ty.bits() > first.bits(),
-                    Resize::Free => true,
-                };
-                from.admits(first) && to.admits(ty) && sized
+                from.admits(first) && to.admits(ty) && resize.admits(first, ty)
             }
             Shape::Select => typed(&[Type::I1, ty, ty]),
             Shape::Load => typed(&[Type::PTR]) && ty != Type::VOID,
@@ -297,6 +326,8 @@ impl Verifier<'_> {
         require!(fits, "`{}` does not take or give these types", opcode.name());
         let is_swappable = opcode != Opcode::Bswap || ty.bits().is_multiple_of(16);
         require!(is_swappable, "`bswap` needs a multiple of 16 bits");
+        let is_variadic = self.module.signature(func.signature).fixed_params.is_some();
+        require!(opcode != Opcode::VaStart || is_variadic, "`va_start` needs a variadic function");
         let marks_slot = !opcode.is_lifetime_marker() || func.as_slot(args[0]).is_some();
         require!(marks_slot, "a lifetime marker needs a slot");
         Ok(())

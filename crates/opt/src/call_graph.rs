@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cranelift_entity::EntityRef;
 use sinopia_analysis::Table;
 use sinopia_flow::{Adjacency, DepthFirst, Graph, Groups};
-use sinopia_ir::{Attrs, Function, Module, Symbol};
+use sinopia_ir::{Attrs, Function, Module, Symbol, SymbolTraits};
 
 /// A function on which the current run of passes has finished.
 #[derive(Debug)]
@@ -59,9 +59,9 @@ impl CallGraph {
                     }
                 });
             }
-            for relocation in module.data_of(symbol).iter().flat_map(|data| &data.relocations) {
-                mentions[relocation.symbol] += 1;
-            }
+            mentions[symbol] +=
+                u32::from(module.symbols[symbol].traits.contains(SymbolTraits::RETAINED));
+            module.symbols[symbol].kind.mentions().for_each(|mentioned| mentions[mentioned] += 1);
         }
         // The search takes the last edge first, and should start from the first function.
         edges.reverse();

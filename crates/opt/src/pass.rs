@@ -115,6 +115,6 @@ impl<'a> Context<'a> {
 
     /// The finished body of `symbol`, if this function may rely on it.
     pub(crate) fn callee(&self, symbol: Symbol) -> Option<&'a Callee> {
-        self.callees.get(symbol)
+        self.callees.get(symbol).filter(|_| self.module.is_strong(symbol))
     }
 }

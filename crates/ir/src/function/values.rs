@@ -363,6 +363,12 @@ impl Function {
         if node.opcode == Opcode::Result { node.args[0] } else { value }
     }
 
+    /// Whether `inst` grows the frame, reads its arguments or can come back into it later.
+    pub fn needs_own_frame(&self, inst: Value) -> bool {
+        matches!(self.opcode(inst), Opcode::Alloca | Opcode::VaStart)
+            || self.as_call(inst).is_some_and(|call| call.attrs.contains(Attrs::RETURNSTWICE))
+    }
+
     /// What running `inst` can do, given its flags, attributes and constant operands.
     #[inline]
     pub fn effects(&self, inst: Value) -> Effects {

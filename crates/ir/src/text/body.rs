@@ -246,6 +246,14 @@ impl<'a> Body<'a, '_> {
             Shape::Binary(_) => (self.operands(tokens, &[stated; 2])?, stated),
             Shape::Compare(_) => (self.operands(tokens, &[stated; 2])?, Type::I1),
             Shape::Select => (self.operands(tokens, &[Type::I1, stated, stated])?, stated),
+            Shape::Splat => (self.operands(tokens, &[stated.lane()])?, stated),
+            Shape::ExtractLane => (self.operands(tokens, &[stated, Type::I8])?, stated.lane()),
+            Shape::InsertLane => {
+                (self.operands(tokens, &[stated, stated.lane(), Type::I8])?, stated)
+            }
+            Shape::Atomic(values) => {
+                (self.operands(tokens, &[Type::PTR, stated, stated][..=values])?, stated)
+            }
             Shape::Load => (self.operands(tokens, &[Type::PTR])?, stated),
             Shape::Store => (self.operands(tokens, &[Type::PTR, stated])?, Type::VOID),
             Shape::Fixed(operands, result) => (self.operands(tokens, operands)?, result),

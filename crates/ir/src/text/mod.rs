@@ -8,6 +8,7 @@ mod lexer;
 mod parse;
 mod print;
 
+use crate::Linkage;
 pub use parse::parse;
 pub use print::FunctionText;
 
@@ -30,3 +31,7 @@ fn words<F: bitflags::Flags>(set: F) -> impl Iterator<Item = String> {
 fn from_word<F: bitflags::Flags + Copy>(word: &str) -> Option<F> {
     F::FLAGS.iter().find(|flag| flag.name().eq_ignore_ascii_case(word)).map(|flag| *flag.value())
 }
+
+/// The word for each linkage but the internal one, which has none.
+const LINKAGES: [(Linkage, &str); 3] =
+    [(Linkage::External, "pub"), (Linkage::Weak, "weak"), (Linkage::Common, "common")];

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::lexer::{Parsed, Token, Tokens};
-use super::{DEFAULT_TARGET, VERSION, body};
+use super::{DEFAULT_TARGET, LINKAGES, VERSION, body};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::{
     AliasTag, AliasTagData, Align, Data, File, Linkage, Module, Param, Passing, Relocation,
@@ -30,6 +30,10 @@ pub fn parse(source: &str) -> Result<Module, Diagnostic> {
         Diagnostic::new(error.inst.map_or(*name, |inst| insts[inst]), error.message)
     })?;
     Ok(scope.module)
+}
+
+fn is_item(keyword: Token) -> bool {
+    matches!(keyword.text, "fn" | "var" | "const" | "alias")
 }
 
 fn header(tokens: &mut Tokens) -> Parsed<Module> {
@@ -60,7 +64,7 @@ impl Scope {
     /// Makes the symbols ahead, since any may be used before it is declared.
     fn collect_symbols(&mut self, tokens: &Tokens) -> Parsed<()> {
         for &[keyword, name] in tokens.rest().array_windows() {
-            if name.text.starts_with('@') && matches!(keyword.text, "fn" | "var" | "const") {
+            if name.text.starts_with('@') && is_item(keyword) {
                 let symbol = self.module.declare_data(name.string()?, Linkage::External, None);
                 self.spans[symbol].0 = name.span();
                 if self.symbols.insert(name.string()?, symbol).is_some() {
@@ -81,8 +85,7 @@ impl Scope {
     /// The function that a frame names. It may be gone, once it has been inlined everywhere.
     pub(super) fn source_function(&mut self, name: Token) -> Parsed<Symbol> {
         Ok(*self.symbols.entry(name.string()?).or_insert_with_key(|name| {
-            let (name, linkage) = (name.clone(), Linkage::Internal);
-            self.module.symbols.push(SymbolData { name, linkage, kind: SymbolKind::Removed })
+            self.module.symbols.push(SymbolData::new(name, Linkage::Internal, SymbolKind::Removed))
         }))
     }
 
@@ -104,15 +107,35 @@ impl Scope {
             return known.map_or(Ok(()), |_| token.fail("this tag is declared twice"));
         }
         let is_extern = tokens.eat("extern");
+        let stated =
+            LINKAGES.iter().find(|(_, word)| tokens.eat(word)).map(|&(linkage, _)| linkage);
         let linkage =
-            if is_extern || tokens.eat("pub") { Linkage::External } else { Linkage::Internal };
+            stated.unwrap_or(if is_extern { Linkage::External } else { Linkage::Internal });
+        let traits = tokens.marks();
+        let section = tokens
+            .eat("section")
+            .then(|| tokens.marked('"', "a section in quotes")?.string())
+            .transpose()?;
+        let code_align = tokens.align_or(Align::ONE)?;
         let keyword = tokens.next();
-        if !matches!(keyword.text, "fn" | "var" | "const") {
-            return keyword.expected("`fn`, `var`, `const` or `tag`");
+        if !is_item(keyword) {
+            return keyword.expected("`fn`, `var`, `const`, `alias` or `tag`");
         }
         let symbol = self.symbol(tokens.marked('@', "a name that starts with `@`")?)?;
-        self.module.symbols[symbol].linkage = linkage;
+        let data = &mut self.module.symbols[symbol];
+        (data.linkage, data.traits, data.section, data.code_align) =
+            (linkage, traits, section, code_align);
         match keyword.text {
+            "alias" => {
+                tokens.expect("=")?;
+                let target = self.symbol(tokens.marked('@', "a symbol")?)?;
+                let offset = if tokens.peek().text.starts_with('+') {
+                    tokens.number("an offset")?
+                } else {
+                    0
+                };
+                self.module.symbols[symbol].kind = SymbolKind::Alias { target, offset };
+            }
             "fn" => self.function(tokens, symbol, is_extern)?,
             _ if is_extern => {}
             keyword => {

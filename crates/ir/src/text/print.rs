@@ -105,16 +105,34 @@ fn constant(f: &mut Formatter, ty: Type, bits: u128) -> fmt::Result {
     }
 }
 
-fn visibility(module: &Module, symbol: Symbol) -> &'static str {
-    match module.symbols[symbol].linkage {
-        Linkage::Internal => "",
-        Linkage::External => "pub ",
-    }
+/// What stands before the keyword of a symbol.
+fn qualifiers(module: &Module, symbol: Symbol, is_defined: bool) -> impl Display {
+    let data = &module.symbols[symbol];
+    from_fn(move |f| {
+        f.write_str(if is_defined { "" } else { "extern " })?;
+        let needs_word = is_defined || data.linkage != Linkage::External;
+        if let Some((_, word)) =
+            super::LINKAGES.iter().find(|(linkage, _)| needs_word && *linkage == data.linkage)
+        {
+            write!(f, "{word} ")?;
+        }
+        if !data.traits.is_empty() {
+            write!(f, "{} ", marks(data.traits).to_string().trim_start())?;
+        }
+        data.section
+            .iter()
+            .try_for_each(|section| write!(f, "section {} ", quoted(section.as_bytes())))?;
+        if data.code_align == Align::ONE {
+            Ok(())
+        } else {
+            write!(f, "align {} ", data.code_align.bytes())
+        }
+    })
 }
 
 fn datum(f: &mut Formatter, module: &Module, id: Symbol, data: &Data) -> fmt::Result {
     let (visibility, keyword) =
-        (visibility(module, id), if data.writable { "var" } else { "const" });
+        (qualifiers(module, id, true), if data.writable { "var" } else { "const" });
     let (size, align) = (data.size, data.align.bytes());
     write!(f, "{visibility}{keyword} {}: {size} align {align}", symbol(module, id))?;
     if !data.bytes.is_empty() {
@@ -143,11 +161,20 @@ impl Display for Module {
             match &data.kind {
                 SymbolKind::Data(Some(data)) => datum(f, self, id, data)?,
                 SymbolKind::Function { signature: sig, attrs } => {
-                    write!(f, "extern fn {}", symbol(self, id))?;
+                    write!(f, "{}fn {}", qualifiers(self, id, false), symbol(self, id))?;
                     signature(f, self.signature(*sig), |f, _, each| param(each).fmt(f))?;
                     writeln!(f, "{}", marks(*attrs))?;
                 }
-                _ => writeln!(f, "extern var {}", symbol(self, id))?,
+                &SymbolKind::Alias { target, offset } => {
+                    writeln!(
+                        f,
+                        "{}alias {} = {} +{offset}",
+                        qualifiers(self, id, true),
+                        symbol(self, id),
+                        symbol(self, target)
+                    )?;
+                }
+                _ => writeln!(f, "{}var {}", qualifiers(self, id, false), symbol(self, id))?,
             }
         }
         self.functions().try_for_each(|func| write!(f, "\n{}", FunctionText::new(self, func)))
@@ -276,10 +303,21 @@ impl<'a> FunctionText<'a> {
         let edges = if opcode.is_terminator() { func.succs(func.block_of(inst)) } else { &[] };
         let all = self.values(args);
         match (opcode.shape(), args) {
-            (Shape::Unary(_) | Shape::Binary(_) | Shape::Select | Shape::Load, _) => {
+            (
+                Shape::Unary(_)
+                | Shape::Binary(_)
+                | Shape::Select
+                | Shape::Load
+                | Shape::Splat
+                | Shape::InsertLane
+                | Shape::Atomic(_),
+                _,
+            ) => {
                 write!(f, " {ty} {all}")
             }
-            (Shape::Compare(_), &[first, _]) => write!(f, " {} {all}", self.ty(first)),
+            (Shape::Compare(_) | Shape::ExtractLane, &[first, _]) => {
+                write!(f, " {} {all}", self.ty(first))
+            }
             (Shape::Cast(..), &[first]) => write!(f, " {} {all} to {ty}", self.ty(first)),
             (Shape::Store, &[_, value]) => write!(f, " {} {all}", self.ty(value)),
             (Shape::Switch, &[selector, ref cases @ ..]) => {
@@ -338,7 +376,7 @@ fn exists(func: &Function, value: Value) -> bool {
 impl Display for FunctionText<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { module, func, .. } = *self;
-        write!(f, "{}fn {}", visibility(module, func.symbol), symbol(module, func.symbol))?;
+        write!(f, "{}fn {}", qualifiers(module, func.symbol, true), symbol(module, func.symbol))?;
         signature(f, module.signature(func.signature), |f, index, each| {
             write!(f, "%{index}: {}", param(each))
         })?;

@@ -101,7 +101,7 @@ impl Writer<'_> {
     fn linkage(&self, symbol: Symbol) -> &'static str {
         match self.module.symbols[symbol].linkage {
             Linkage::Internal => "internal",
-            Linkage::External => "dso_local",
+            _ => "dso_local",
         }
     }
 

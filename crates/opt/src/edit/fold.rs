@@ -7,6 +7,7 @@ use sinopia_ir::{Block, Edge, Function, Module, Opcode, Operation, Type, Value, 
 #[inline]
 pub(crate) fn fold_operation(
     func: &mut Function,
+    module: &Module,
     operation: Operation,
     operands: &[Value],
 ) -> Option<Value> {
@@ -16,7 +17,7 @@ pub(crate) fn fold_operation(
             Opcode::Const => *bits = func.as_constant(operand),
             Opcode::Poison => {}
             Opcode::Symbol | Opcode::Slot => {
-                return fold_addresses(func, operation.opcode, operands);
+                return fold_addresses(func, module, operation.opcode, operands);
             }
             _ => return None,
         }
@@ -27,9 +28,17 @@ pub(crate) fn fold_operation(
     })
 }
 
-/// The address of a slot or a symbol is never null.
-fn fold_addresses(func: &mut Function, opcode: Opcode, operands: &[Value]) -> Option<Value> {
-    let is_address = |value| matches!(func.opcode(value), Opcode::Symbol | Opcode::Slot);
+/// The address of a slot is never null, nor that of a symbol that is not weak.
+fn fold_addresses(
+    func: &mut Function,
+    module: &Module,
+    opcode: Opcode,
+    operands: &[Value],
+) -> Option<Value> {
+    let is_address = |value| {
+        func.as_slot(value).is_some()
+            || func.as_symbol(value).is_some_and(|symbol| module.is_strong(symbol))
+    };
     match (opcode, operands) {
         (Opcode::Freeze, &[address]) => Some(address),
         (Opcode::Eq | Opcode::Ne, &[a, b]) if is_address(a) && func.as_constant(b) == Some(0) => {
@@ -46,7 +55,7 @@ pub(crate) fn constant_in_data(
     (anchor, distance): (Value, i64),
     ty: Type,
 ) -> Option<Value> {
-    let data = module.data_of(func.as_symbol(anchor)?).filter(|data| !data.writable)?;
+    let data = module.constant_data(func.as_symbol(anchor)?)?;
     let start = u64::try_from(distance).ok()?;
     let end = Some(start + u64::from(ty.bytes())).filter(|&end| end <= data.size)?;
     let first = data.relocations.partition_point(|relocation| relocation.offset + 8 <= start);

@@ -1,13 +1,16 @@
 //! Removes the internal functions and data, and the declarations, that nothing visible leads to.
 
 use sinopia_analysis::Table;
-use sinopia_ir::{Linkage, Module, Symbol};
+use sinopia_ir::{Linkage, Module, Symbol, SymbolTraits};
 
 use crate::call_graph::for_each_mention;
 
 pub(super) fn run(module: &mut Module) -> bool {
-    let is_root =
-        |symbol| module.symbols[symbol].linkage != Linkage::Internal && module.defines(symbol);
+    let is_root = |symbol| {
+        let data = &module.symbols[symbol];
+        (data.linkage != Linkage::Internal || data.traits.contains(SymbolTraits::RETAINED))
+            && module.defines(symbol)
+    };
     let mut pending: Vec<Symbol> =
         module.symbols.keys().filter(|&symbol| is_root(symbol)).collect();
     let mut used = Table::new(module.symbols.len(), false);
@@ -16,13 +19,7 @@ pub(super) fn run(module: &mut Module) -> bool {
             if let Some(func) = &module.bodies[symbol] {
                 for_each_mention(func, |mentioned| pending.push(mentioned));
             }
-            pending.extend(
-                module
-                    .data_of(symbol)
-                    .iter()
-                    .flat_map(|data| &data.relocations)
-                    .map(|relocation| relocation.symbol),
-            );
+            pending.extend(module.symbols[symbol].kind.mentions());
         }
     }
     let unused: Vec<_> =

@@ -21,7 +21,12 @@ const PROMISES: Attrs = Attrs::NOREAD
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let marked = mark_calls(func, context);
     let outcome = context.settle(func, marked);
-    let new = infer(func, context) - context.attrs;
+    // The linker may choose another body for a weak function.
+    let new = if context.module.is_strong(func.symbol) {
+        infer(func, context) - context.attrs
+    } else {
+        Attrs::empty()
+    };
     context.attrs |= new;
     outcome | Outcome::Instructions.when(context.count("attributes inferred", new.iter().count()))
 }
@@ -114,10 +119,8 @@ fn broken_by(func: &Function, module: &Module, inst: Value) -> Attrs {
         (promise(Effects::READS, Attrs::NOREAD), promise(Effects::WRITES, Attrs::NOWRITE));
     let through = |pointer: Value, broken: Attrs| {
         let object = Location::whole_object(func, pointer).object;
-        let is_constant = func
-            .as_symbol(object)
-            .and_then(|symbol| module.data_of(symbol))
-            .is_some_and(|data| !data.writable);
+        let is_constant =
+            func.as_symbol(object).and_then(|symbol| module.constant_data(symbol)).is_some();
         match func.opcode(object) {
             _ if is_constant || broken.is_empty() => Attrs::empty(),
             Opcode::Slot => Attrs::empty(),

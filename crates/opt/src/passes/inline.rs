@@ -37,7 +37,8 @@ pub(crate) struct Summary {
     size: usize,
     stack_bytes: u64,
     has_cycle: bool,
-    is_recursive: bool,
+    /// Whether it calls itself, or does something that needs a frame of its own.
+    must_stay: bool,
 }
 
 impl Summary {
@@ -45,7 +46,7 @@ impl Summary {
         let analyses = Analyses::default();
         let blocks = analyses.order(func).reverse_postorder().to_vec();
         let mut slots = Vec::new();
-        let (mut size, mut is_recursive) = (0, false);
+        let (mut size, mut must_stay) = (0, false);
         for &block in &blocks {
             let block_size: usize =
                 func.insts(block).map(|inst| crate::size::of_inst(func, inst)).sum();
@@ -55,7 +56,8 @@ impl Summary {
                 block_size
             };
             for inst in func.insts(block) {
-                is_recursive |= func.direct_callee(inst) == Some(func.symbol);
+                must_stay |=
+                    func.direct_callee(inst) == Some(func.symbol) || func.needs_own_frame(inst);
                 func.for_each_use(inst, |used| slots.extend(func.as_slot(used)));
             }
         }
@@ -63,7 +65,7 @@ impl Summary {
         slots.dedup();
         let stack_bytes =
             slots.iter().fold(0, |total: u64, &slot| total.saturating_add(func.slots[slot].size));
-        Self { has_cycle: analyses.has_cycle(func), blocks, size, stack_bytes, is_recursive }
+        Self { has_cycle: analyses.has_cycle(func), blocks, size, stack_bytes, must_stay }
     }
 }
 
@@ -110,7 +112,7 @@ fn is_possible(
         a.iter().map(|a| (a.ty, a.passing)).eq(b.iter().map(|b| (b.ty, b.passing)))
     };
     !(call.attrs | callee.attrs).contains(Attrs::NOINLINE)
-        && !summary.is_recursive
+        && !summary.must_stay
         && actual.fixed_params.is_none()
         && agree(&stated.params, &actual.params)
         && agree(&stated.results, &actual.results)

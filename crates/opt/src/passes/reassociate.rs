@@ -30,9 +30,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         {
             rank += 1;
             ranks[value] = rank;
-            if family(func.opcode(value)).is_some_and(|opcode| {
-                func.args(value).iter().any(|&arg| is_inner(func, &uses, opcode, value, arg))
-            }) {
+            if func.ty(value).is_int()
+                && family(func.opcode(value)).is_some_and(|opcode| {
+                    func.args(value).iter().any(|&arg| is_inner(func, &uses, opcode, value, arg))
+                })
+            {
                 roots.push(value);
             }
         }

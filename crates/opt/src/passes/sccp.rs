@@ -159,7 +159,9 @@ impl Solver<'_> {
             _ => None,
         };
         let decided = decided.filter(|&value| func.opcode(value).is_floating());
-        decided.or_else(|| fold_operation(self.func, self.func.operation(inst), expr.operands()))
+        decided.or_else(|| {
+            fold_operation(self.func, self.module, self.func.operation(inst), expr.operands())
+        })
     }
 
     fn load(&mut self, inst: Value) -> Option<Value> {

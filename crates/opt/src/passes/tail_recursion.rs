@@ -20,7 +20,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         .params
         .iter()
         .any(|param| param.noalias || matches!(param.passing, Passing::ByValue { .. }));
-    if calls.is_empty() || copies_arguments || signature.fixed_params.is_some() || uses_slots(func)
+    if calls.is_empty()
+        || copies_arguments
+        || signature.fixed_params.is_some()
+        || uses_slots(func)
+        || func.all_insts().any(|inst| func.needs_own_frame(inst))
     {
         return Outcome::Unchanged;
     }

@@ -4,7 +4,7 @@
 //! jump. An edge decides a branch by passing constants, or by coming from a test of the same thing.
 
 use sinopia_analysis::{Orders, Table};
-use sinopia_ir::{Block, Edge, Expr, Function, Opcode, Value};
+use sinopia_ir::{Block, Edge, Expr, Function, Module, Opcode, Value};
 use smallvec::SmallVec;
 
 use crate::edit::{Duplicator, decided_edge, fold_operation};
@@ -39,7 +39,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         let selector = func.arg(func.terminator(block), 0);
         let mut decided = SmallVec::<[(usize, Edge); 4]>::new();
         for edge in func.preds(block).collect::<SmallVec<[Edge; 4]>>() {
-            let known = Path { edge, copied: &copied }.value(func, selector, MAX_DEPTH);
+            let known = Path { module: context.module, edge, copied: &copied }
+                .value(func, selector, MAX_DEPTH);
             let taken = known.and_then(|known| decided_edge(func, block, known));
             decided.extend(
                 taken
@@ -65,6 +66,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
 
 /// The way into a block through one edge.
 struct Path<'a> {
+    module: &'a Module,
     edge: Edge,
     copied: &'a Table<Block, bool>,
 }
@@ -82,7 +84,7 @@ impl Path<'_> {
         for index in 0..expr.operands().len() {
             expr.args[index] = self.value(func, expr.args[index], depth.checked_sub(1)?)?;
         }
-        fold_operation(func, func.operation(value), expr.operands())
+        fold_operation(func, self.module, func.operation(value), expr.operands())
             .or_else(|| self.tested(func, expr).map(|truth| func.bool(truth)))
     }
 

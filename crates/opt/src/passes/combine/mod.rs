@@ -8,7 +8,7 @@ mod effects;
 mod rules;
 
 use sinopia_analysis::{KnownBits, Table};
-use sinopia_ir::{Block, Effects, Expr, Flags, Function, Module, Opcode, Place, Value};
+use sinopia_ir::{Block, Effects, Expr, Flags, Function, Module, Opcode, Place, Type, Value};
 
 use crate::edit::{fold_operation, replace_trivial_params};
 use crate::{Context, Outcome};
@@ -155,7 +155,7 @@ impl Combiner<'_> {
         let expr = self.func.expr(inst);
         let [a, b, _] = expr.args;
         if let Some(constant) =
-            fold_operation(self.func, self.func.operation(inst), expr.operands())
+            fold_operation(self.func, self.module, self.func.operation(inst), expr.operands())
         {
             return Some(Rewrite::Use(constant));
         }
@@ -165,7 +165,9 @@ impl Combiner<'_> {
             let swapped = Expr::new(expr.opcode.swapped()?, expr.ty, &[b, a]);
             return Some(Rewrite::Compute((swapped, self.func.flags(inst))));
         }
-        (expr.opcode == Opcode::Fdiv).then(|| self.divide_by_reciprocal(expr)).flatten()
+        (expr.opcode == Opcode::Fdiv && matches!(expr.ty, Type::F32 | Type::F64))
+            .then(|| self.divide_by_reciprocal(expr))
+            .flatten()
     }
 
     /// A power of two has an exact reciprocal. The rules cannot say that, for want of a type.

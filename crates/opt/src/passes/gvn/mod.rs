@@ -68,7 +68,7 @@ impl Numbering<'_> {
             let mut wanted = None;
             let known = match expr.opcode {
                 opcode if opcode.is_pure() => {
-                    wanted = (is_join && partial::is_worth_a_parameter(expr))
+                    wanted = (is_join && partial::is_worth_a_parameter(self.func, expr))
                         .then_some(Wanted::Pure(expr));
                     self.available.find_or_add(Key::pure(expr), inst, block)
                 }

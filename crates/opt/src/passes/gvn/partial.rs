@@ -6,8 +6,10 @@
 //! budget. Where an edge lacks the value, computing it there makes the redundancy full. That is
 //! done if the edges are taken less often than the instruction runs, and if it cannot fault there.
 
-use sinopia_analysis::{Definition, Key, MemoryState};
-use sinopia_ir::{Block, Builder, Edge, Effects, Expr, Flags, Opcode, Place, Type, Value};
+use sinopia_analysis::{Definition, Key, MemoryState, split_constant_offset};
+use sinopia_ir::{
+    Block, Builder, Edge, Effects, Expr, Flags, Function, Opcode, Place, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::Numbering;
@@ -51,12 +53,14 @@ impl Wanted {
 }
 
 /// Conditions, addresses and free casts are better computed again than carried in a register.
-pub(super) fn is_worth_a_parameter(expr: Expr) -> bool {
-    expr.ty != Type::I1
-        && !matches!(
-            expr.opcode,
-            Opcode::Ptradd | Opcode::Trunc | Opcode::Freeze | Opcode::Ptrtoint | Opcode::Inttoptr
-        )
+pub(super) fn is_worth_a_parameter(func: &Function, expr: Expr) -> bool {
+    match expr.opcode {
+        Opcode::Ptradd | Opcode::Trunc | Opcode::Freeze | Opcode::Ptrtoint | Opcode::Inttoptr => {
+            false
+        }
+        Opcode::Shl => !matches!(func.as_int(expr.args[1]), Some(1..=3)),
+        _ => expr.ty != Type::I1,
+    }
 }
 
 /// Where an edge gets the value from.
@@ -99,6 +103,15 @@ pub(super) fn eliminate(
                 Wanted::Load(Read::new(func, candidate.inst, read.ty), clobber)
             }
         };
+        // An earlier candidate may have made a parameter that serves this one too.
+        let made = wanted
+            .key()
+            .and_then(|key| numbering.available.find(&key, func.block_of(candidate.inst)));
+        if let Some(param) = made.filter(|&made| func.opcode(made) == Opcode::Param) {
+            numbering.func.replace(candidate.inst, param);
+            removed += 1;
+            continue;
+        }
         joins.clear();
         let mut search = Search {
             numbering,
@@ -162,11 +175,13 @@ impl Search<'_, '_> {
         };
         let is_elsewhere =
             || wanted.key().is_some_and(|key| available.is_computed(&key, self.candidate.inst));
-        let Wanted::Load(read, clobber) = wanted else {
-            let Wanted::Pure(expr) = wanted else { return None };
-            return nearest.filter(|&join| {
-                expr.operands().iter().any(|&operand| varies(join, operand)) || is_elsewhere()
-            });
+        let (read, clobber) = match wanted {
+            Wanted::Load(read, clobber) => (read, clobber),
+            Wanted::Pure(expr) => {
+                return nearest.filter(|&join| {
+                    expr.operands().iter().any(|&operand| varies(join, operand)) || is_elsewhere()
+                });
+            }
         };
         let (changed_in, meet) = match memory.definition(clobber) {
             Definition::Entry => (func.entry(), None),
@@ -195,8 +210,7 @@ impl Search<'_, '_> {
             }
             Wanted::Load(read, _) => {
                 let address = self.translate(read.anchor, edge, MAX_DEPTH)?;
-                let (anchor, distance) =
-                    sinopia_analysis::split_constant_offset(self.numbering.func, address);
+                let (anchor, distance) = split_constant_offset(self.numbering.func, address);
                 let read = Read { anchor, distance: distance.checked_add(read.distance)?, ..read };
                 match self.numbering.contents(read, self.numbering.memory.leaving(from), from) {
                     Contents::Value(value) => return Some(Supply::Existing(value)),
@@ -301,7 +315,7 @@ impl Search<'_, '_> {
 
 /// Computes `wanted` for `edge`, in the manner of `model`.
 fn insert(
-    func: &mut sinopia_ir::Function,
+    func: &mut Function,
     wanted: Wanted,
     model: Value,
     edge: Edge,
