@@ -1,0 +1,61 @@
+//! The compilers that are compared. To add one, add a variant and say how it is run.
+
+use std::path::Path;
+use std::process::Command;
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Contender {
+    /// LLVM -O2 on our unoptimised IR: the baseline
+    #[value(skip)]
+    Llvm,
+    #[value(skip)]
+    Sinopia,
+    /// Sinopia at -O1
+    O1,
+    /// Sinopia without its scheduler
+    NoSchedule,
+    /// Our passes, then LLVM's back end, which alone is timed
+    LlvmBackEnd,
+}
+
+/// How to make an object.
+pub(crate) struct Recipe {
+    /// Not timed.
+    pub(crate) prepare: Option<Command>,
+    pub(crate) compile: Command,
+}
+
+impl Contender {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Llvm => "LLVM",
+            Self::Sinopia => "Sinopia",
+            Self::O1 => "-O1",
+            Self::NoSchedule => "unsched",
+            Self::LlvmBackEnd => "ours+llc",
+        }
+    }
+
+    pub(crate) fn recipe(self, sinopia: &Path, program: &Path, object: &Path) -> Recipe {
+        let ours = |flags: &[&str], output: &Path| {
+            let mut command = Command::new(sinopia);
+            command.args(["build", "-j1"]).args(flags).arg(program).arg("-o").arg(output);
+            command
+        };
+        let native = |flag| Recipe { prepare: None, compile: ours(&["-c", flag], object) };
+        let through_llvm = |level, flags: &[&str]| {
+            let (text, mut compile) = (object.with_extension("ll"), Command::new("clang-19"));
+            compile.args(["-O2", "-c", "-w"]).args(flags).arg(&text).arg("-o").arg(object);
+            Recipe { prepare: Some(ours(&["--emit", "llvm", level], &text)), compile }
+        };
+        match self {
+            Self::Llvm => through_llvm("-O0", &[]),
+            Self::Sinopia => native("-O2"),
+            Self::O1 => native("-O1"),
+            Self::NoSchedule => native("--no-schedule"),
+            Self::LlvmBackEnd => through_llvm("-O2", &["-Xclang", "-disable-llvm-passes"]),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The `sinopia` command. It is a library only so that the tests can build it too.
+
+mod args;
+mod commands;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use sinopia::{Compiler, Error};
+
+use args::{Cli, Command, Settings};
+
+/// Runs the command with the process's arguments.
+pub fn main() -> ExitCode {
+    let status = match Cli::parse().command {
+        Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),
+        Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
+        Command::Passes => commands::passes(),
+    };
+    status.unwrap_or_else(|error| {
+        terminal::show_error(&error);
+        ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+    })
+}
+
+fn with_compiler(
+    settings: &Settings,
+    command: impl FnOnce(&mut Compiler) -> Result<ExitCode, Error>,
+) -> Result<ExitCode, Error> {
+    let mut compiler = Compiler::new(settings.options())?;
+    let status = command(&mut compiler);
+    terminal::show_report(compiler.report());
+    status
+}

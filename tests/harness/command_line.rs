@@ -1,0 +1,188 @@
+//! How the command behaves: statuses, outputs and awkward files.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use libtest_mimic::Trial;
+
+use crate::support::{Outcome, Verdict, folder_with, same, sinopia, succeed};
+
+const HELLO: (&str, &str) = ("hello.toy", "fn main() {\n    print(\"hello\");\n}\n");
+
+pub(crate) fn trials() -> Vec<Trial> {
+    macro_rules! trials {
+        ($($test:ident),*) => { vec![$(Trial::test(concat!("command_line::", stringify!($test)), $test)),*] };
+    }
+    trials![
+        failure_keeps_the_old_output,
+        wrong_calls_have_status_2,
+        objects_link_with_plain_cc,
+        run_passes_arguments_and_status,
+        outputs_may_be_devices_and_links,
+        failed_writes_are_ordinary_errors,
+        line_endings_marks_and_tabs_change_nothing,
+        threads_do_not_change_the_bytes,
+        every_listed_pass_runs_alone,
+        reports_go_to_standard_error,
+        the_interpreter_stops_a_bad_program
+    ]
+}
+
+fn failure_keeps_the_old_output() -> Verdict {
+    let folder = folder_with(&[
+        ("syntax.toy", "fn main( {"),
+        ("unlinked.toy", "extern fn nowhere(); fn main() { nowhere(); }"),
+        ("library.toy", "pub fn f() {}"),
+        ("invalid.sir", "sinopia 1 fn @f() { %a = add i8 %a, 1 return }"),
+        ("out", "precious"),
+    ])?;
+    fs::write(folder.path().join("binary.toy"), [0xff, 0xfe, 0])?;
+    for input in
+        ["syntax.toy", "unlinked.toy", "library.toy", "invalid.sir", "binary.toy", "absent.toy"]
+    {
+        let outcome = Outcome::of(&mut sinopia(folder.path(), &["build", input, "-o", "out"]))?;
+        assert!(outcome.with_status(1)?.stderr.starts_with("error: "), "{input}");
+        same("the old output", "precious", &fs::read_to_string(folder.path().join("out"))?)?;
+    }
+    assert_eq!(fs::read_dir(folder.path())?.count(), 6, "a temporary file was left");
+    Ok(())
+}
+
+fn wrong_calls_have_status_2() -> Verdict {
+    let folder = folder_with(&[HELLO])?;
+    let calls =
+        ["-O7", "-j0", "--passes nonsense", "--target mips", "--cpu nonsense", "--emit nonsense"];
+    for call in calls.into_iter().chain(["-o hello.toy", "-c hello.toy", "notes.txt", "--unknown"])
+    {
+        let outcome =
+            Outcome::of(sinopia(folder.path(), &["build", "hello.toy"]).args(call.split(' ')))?;
+        assert_eq!(outcome.status, Some(2), "{call}: {}", outcome.stderr);
+    }
+    same("the input", HELLO.1, &fs::read_to_string(folder.path().join(HELLO.0))?)
+}
+
+fn objects_link_with_plain_cc() -> Verdict {
+    let folder = folder_with(&[HELLO])?;
+    succeed(&mut sinopia(
+        folder.path(),
+        &["build", "-c", "hello.toy", "--target", "x86_64-linux-gnu"],
+    ))?;
+    succeed(Command::new("cc").current_dir(&folder).args(["hello.o", "-o", "by_cc"]))?;
+    succeed(
+        Command::new("cc").current_dir(&folder).args(["-shared", "hello.o", "-o", "hello.so"]),
+    )?;
+    succeed(&mut sinopia(folder.path(), &["build", "hello.o", "-lm", "-L."]))?;
+    ["by_cc", "a.out"].iter().try_for_each(|program| {
+        same("the output", "hello\n", &succeed(&mut Command::new(folder.path().join(program)))?)
+    })
+}
+
+fn run_passes_arguments_and_status() -> Verdict {
+    let echo = "fn main(argc: i32, argv: **u8) -> i32 { for i in 1..argc { print(argv[i]); } return argc; }";
+    let folder = folder_with(&[("echo.toy", echo)])?;
+    for how in ["-O2", "--interpret"] {
+        let outcome = Outcome::of(&mut sinopia(
+            folder.path(),
+            &["run", how, "echo.toy", "--", "-O2", "a b"],
+        ))?;
+        same("the output", "-O2\na b\n", &outcome.with_status(3)?.stdout)?;
+    }
+    Ok(())
+}
+
+fn outputs_may_be_devices_and_links() -> Verdict {
+    let folder = folder_with(&[HELLO, ("target", "old")])?;
+    std::os::unix::fs::symlink("target", folder.path().join("link"))?;
+    let emit = |to| {
+        succeed(&mut sinopia(folder.path(), &["build", "--emit", "ir", "hello.toy", "-o", to]))
+    };
+    same("a pipe", &emit("-")?, &emit("/dev/stdout")?)?;
+    same("the output", "", &(emit("/dev/null")? + &emit("link")?))?;
+    same("the link's target", &emit("-")?, &fs::read_to_string(folder.path().join("target"))?)
+}
+
+fn failed_writes_are_ordinary_errors() -> Verdict {
+    let folder = folder_with(&[HELLO])?;
+    let emit = |to| sinopia(folder.path(), &["build", "--emit", "ir", "hello.toy", "-o", to]);
+    for to in ["/dev/full", "absent/out", "."] {
+        assert!(
+            Outcome::of(&mut emit(to))?.with_status(1)?.stderr.starts_with("error: cannot write")
+        );
+    }
+    // Other tests fork, and a child can hold the reading end for a moment, so write more than fits.
+    fs::write(folder.path().join(HELLO.0), format!("pub var big: [u8; {0}] = [1; {0}];", 1 << 20))?;
+    let mut child = emit("-").stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    drop(child.stdout.take());
+    assert_eq!(child.wait()?.code(), Some(1));
+    Ok(())
+}
+
+fn line_endings_marks_and_tabs_change_nothing() -> Verdict {
+    let toy =
+        "fn main() {\n    var zero = 0; // none\n    print(\"a\");\n    print(1 / zero);\n}\n";
+    let ir = "sinopia 1\npub fn @main() -> i32 { // four\n    return 4\n}\n";
+    for (name, clean, status) in [("a.toy", toy, 101), ("a.sir", ir, 4)] {
+        let run = |text: &str| {
+            Outcome::of(&mut sinopia(folder_with(&[(name, text)])?.path(), &["run", name]))
+        };
+        let expected = run(clean)?.with_status(status)?;
+        let (crlf, tabs) = (clean.replace('\n', "\r\n"), clean.replace("    ", "\t"));
+        for variant in [&crlf, &tabs, &format!("\u{feff}{crlf}"), clean.trim_end()] {
+            assert_eq!(run(variant)?, expected, "{variant:?}");
+        }
+    }
+    let report = |text| {
+        Outcome::of(&mut sinopia(folder_with(&[("a.toy", text)])?.path(), &["run", "a.toy"]))
+    };
+    assert_eq!(
+        report("fn f() { x(); }\nfn g() { y(); }\n")?,
+        report("\u{feff}fn f() { x(); }\r\nfn g() { y(); }\r\n")?
+    );
+    Ok(())
+}
+
+fn threads_do_not_change_the_bytes() -> Verdict {
+    let folder = folder_with(&[("big.toy", &sinopia_benches::generate(3, 3000))])?;
+    let object = |threads| -> Result<_, libtest_mimic::Failed> {
+        succeed(&mut sinopia(folder.path(), &["build", "-c", "big.toy", threads]))?;
+        Ok(fs::read(folder.path().join("big.o"))?)
+    };
+    assert!(object("-j1")? == object("-j4")?, "the objects differ");
+    Ok(())
+}
+
+fn every_listed_pass_runs_alone() -> Verdict {
+    let folder = folder_with(&[HELLO])?;
+    let listing = succeed(&mut sinopia(folder.path(), &["passes"]))?;
+    let names: Vec<_> = listing.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert!(names.contains(&"gvn-hoist"));
+    names.iter().try_for_each(|name| {
+        let args = ["run", "--interpret", "--verify", "--passes", name, "hello.toy"];
+        same("the output", "hello\n", &succeed(&mut sinopia(folder.path(), &args))?)
+    })
+}
+
+fn reports_go_to_standard_error() -> Verdict {
+    let folder = folder_with(&[("a.toy", "fn main() { var x = 1; x += 2; print(x); }")])?;
+    for flag in ["--time-passes", "--stats", "--print-changed"] {
+        let outcome =
+            Outcome::of(&mut sinopia(folder.path(), &["run", flag, "a.toy"]))?.with_status(0)?;
+        same("the output", "3\n", &outcome.stdout)?;
+        assert!(outcome.stderr.contains("sroa"), "{flag}: {}", outcome.stderr);
+    }
+    Ok(())
+}
+
+fn the_interpreter_stops_a_bad_program() -> Verdict {
+    let cases = [
+        ("fn main() { while true {} }", "1000 steps"),
+        ("fn main() { var a: [i8; 2]; let p = &a[0]; p[2] = 1; }", "undefined behaviour"),
+    ];
+    for (program, complaint) in cases {
+        let folder = folder_with(&[("a.toy", program)])?;
+        let args = ["run", "--interpret", "-O0", "--max-steps", "1000", "a.toy"];
+        let stderr = Outcome::of(&mut sinopia(folder.path(), &args))?.with_status(1)?.stderr;
+        assert!(stderr.contains(complaint), "{stderr}");
+    }
+    Ok(())
+}

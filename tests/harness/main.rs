@@ -1,0 +1,22 @@
+//! Runs the tests that are files, and those that drive the command. `docs/testing.md` has the formats.
+
+mod command_line;
+mod errors;
+mod limits;
+mod mutations;
+mod passes;
+mod programs;
+mod support;
+
+fn main() -> std::process::ExitCode {
+    let trials = [
+        programs::trials(),
+        errors::trials(),
+        passes::trials(),
+        command_line::trials(),
+        limits::trials(),
+        mutations::trials(),
+    ];
+    let trials = trials.into_iter().flatten().collect();
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
+}
