@@ -37,7 +37,13 @@ pub(crate) fn trials() -> Vec<Trial> {
             }
         }
     }
-    for path in [files("examples", &["toy"]), files("benches/programs", &["toy"])].concat() {
+    for path in [
+        files("examples", &["toy"]),
+        files("benches/programs", &["toy"]),
+        files("benches/programs/held_out", &["toy"]),
+    ]
+    .concat()
+    {
         trials.push(Trial::test(format!("samples::{}", file_name(&path)), move || {
             agrees_with_llvm(&path)
         }));
