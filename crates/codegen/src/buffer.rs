@@ -7,8 +7,9 @@
 use crate::{Relocation, UnwindRule};
 
 const MAX_ROUNDS: usize = 12;
+const CACHE_LINE: u32 = 64;
 
-/// A place in the code. The first labels are the blocks, by number.
+/// A place in the code. The first labels are the starts of the blocks, by number; then their ends.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Label(pub u32);
 
@@ -35,7 +36,8 @@ struct Mark {
 #[derive(Clone, Copy)]
 enum Filling {
     Branch(u32, Label),
-    Align(u32),
+    /// Aligns a loop that ends at the label.
+    Align(u32, Label),
 }
 
 struct Gap {
@@ -63,7 +65,7 @@ impl CodeBuffer {
         self.gaps.clear();
         self.relocations.clear();
         self.unwind.clear();
-        crate::table::reset(&mut self.labels, blocks, Mark::default());
+        crate::table::reset(&mut self.labels, 2 * blocks, Mark::default());
     }
 
     fn mark(&self) -> Mark {
@@ -86,8 +88,9 @@ impl CodeBuffer {
         self.gap(Filling::Branch(condition, to));
     }
 
-    pub(crate) fn align(&mut self, bytes: u32) {
-        self.gap(Filling::Align(bytes));
+    /// Aligns the loop that runs from here to `end`, and keeps it within a cache line if it fits one.
+    pub(crate) fn align_loop(&mut self, bytes: u32, end: Label) {
+        self.gap(Filling::Align(bytes, end));
     }
 
     fn gap(&mut self, filling: Filling) {
@@ -117,6 +120,25 @@ impl CodeBuffer {
         i64::from(self.label_offset(to)) - i64::from(self.gaps[gap].offset + self.growth[gap])
     }
 
+    /// The size of the loop from the padding `gap` to `end`, if a cache line can hold it.
+    fn short_loop(&self, gap: usize, end: Label) -> Option<u32> {
+        let end = self.labels[end.0 as usize];
+        let fixed = Some(end.offset - self.gaps[gap].offset).filter(|&size| size <= CACHE_LINE)?;
+        let inner = self.gaps[gap + 1..end.gaps as usize].iter().take(CACHE_LINE as usize);
+        let branches = inner.filter(|gap| matches!(gap.filling, Filling::Branch(..)));
+        Some(fixed + branches.map(|gap| gap.size).sum::<u32>()).filter(|&size| size <= CACHE_LINE)
+    }
+
+    /// The alignment that the padding takes for granted.
+    pub(crate) fn alignment(&self) -> u32 {
+        let assumed = |(index, gap): (usize, &Gap)| match gap.filling {
+            Filling::Align(_, end) if self.short_loop(index, end).is_some() => CACHE_LINE,
+            Filling::Align(align, _) => align,
+            Filling::Branch(..) => 1,
+        };
+        self.gaps.iter().enumerate().map(assumed).fold(1, u32::max)
+    }
+
     fn relax<T: BranchEncoding>(&mut self) {
         for gap in &mut self.gaps {
             if let Filling::Branch(condition, _) = gap.filling {
@@ -126,12 +148,18 @@ impl CodeBuffer {
         for round in 0.. {
             self.growth.clear();
             let mut growth = 0;
-            for gap in &mut self.gaps {
+            for index in 0..self.gaps.len() {
                 self.growth.push(growth);
-                if let Filling::Align(align) = gap.filling {
-                    gap.size = (gap.offset + growth).wrapping_neg() % align;
+                if let Filling::Align(align, end) = self.gaps[index].filling {
+                    let here = self.gaps[index].offset + growth;
+                    let start = here.next_multiple_of(align);
+                    let straddles = self
+                        .short_loop(index, end)
+                        .is_some_and(|size| start % CACHE_LINE + size > CACHE_LINE);
+                    self.gaps[index].size =
+                        if straddles { start.next_multiple_of(CACHE_LINE) } else { start } - here;
                 }
-                growth += gap.size;
+                growth += self.gaps[index].size;
             }
             self.growth.push(growth);
             let mut settled = true;
@@ -162,7 +190,7 @@ impl CodeBuffer {
             text.extend_from_slice(&self.bytes[copied..gap.offset as usize]);
             copied = gap.offset as usize;
             match gap.filling {
-                Filling::Align(_) => T::encode_padding(gap.size, &mut text),
+                Filling::Align(..) => T::encode_padding(gap.size, &mut text),
                 Filling::Branch(condition, to) => {
                     T::encode_branch(condition, self.distance(index, to), gap.size, &mut text);
                 }

@@ -192,7 +192,7 @@ impl<'t, T: Target> Compiler<'t, T> {
     fn encode(&mut self, source: &sinopia_ir::Function) -> MachineCode {
         let Selection { func, ops, pool, .. } = &self.selection;
         self.code.start(func.blocks.len());
-        let mut align = T::FUNCTION_ALIGN;
+        let end_of = |block: usize| Label((func.blocks.len() + block) as u32);
         let mut cx = Emission {
             target: self.target,
             func,
@@ -207,9 +207,9 @@ impl<'t, T: Target> Compiler<'t, T> {
         let mut blocks = self.layout.blocks().peekable();
         while let Some(block) = blocks.next() {
             (cx.block, cx.next) = (block, blocks.peek().map(|&next| Label(next as u32)));
-            if self.options.align_loops && self.layout.is_aligned(block) {
-                cx.code.align(self.target.cpu().loop_align);
-                align = align.max(self.target.cpu().loop_align);
+            if let Some(last) = self.layout.hot_loop_end(block).filter(|_| self.options.align_loops)
+            {
+                cx.code.align_loop(self.target.cpu().loop_align, end_of(last));
             }
             cx.code.bind(Label(block as u32));
             if cx.framed != self.frame.is_framed_on_entry(block) {
@@ -227,6 +227,7 @@ impl<'t, T: Target> Compiler<'t, T> {
                     cx.code.branch(T::ALWAYS, onward);
                 }
             }
+            cx.code.bind(end_of(block));
         }
 
         let text = self.code.finish::<T>();
@@ -246,7 +247,7 @@ impl<'t, T: Target> Compiler<'t, T> {
         MachineCode {
             symbol: source.symbol,
             text,
-            align,
+            align: self.code.alignment().max(T::FUNCTION_ALIGN),
             relocations: self.code.final_relocations(),
             pool: pool.bytes.clone(),
             pool_align: pool.align,

@@ -41,7 +41,8 @@ pub(crate) struct Layout {
     /// Whether each chain is cold, its earliest anchor, and its first block.
     chains: Vec<(bool, u32, u32)>,
     order: Vec<u32>,
-    aligned: Vec<bool>,
+    /// For a block that should be aligned, the most frequent edge that branches back to it.
+    aligned: Vec<Option<Edge>>,
 }
 
 impl Layout {
@@ -213,14 +214,17 @@ impl Layout {
 
     /// Aligns the target of a hot backward branch, unless the padding before it would run as often.
     fn align_loops(&mut self, func: &Function) {
-        reset(&mut self.aligned, func.blocks.len(), false);
+        reset(&mut self.aligned, func.blocks.len(), None);
         let position = |block: u32| self.nodes[block as usize].position;
         for edge in func.edges.iter().filter(|edge| edge.frequency >= HOT) {
             if position(edge.from) != NONE && position(edge.to) <= position(edge.from) {
                 let before = func.edges_of(self.order[position(edge.to) as usize - 1] as usize);
                 let falls: f32 =
                     before.iter().filter(|e| e.to == edge.to).map(|e| e.frequency).sum();
-                self.aligned[edge.to as usize] |= HOT * falls <= edge.frequency;
+                let best = &mut self.aligned[edge.to as usize];
+                if edge.frequency >= best.map_or(HOT * falls, |best| best.frequency) {
+                    *best = Some(*edge);
+                }
             }
         }
     }
@@ -234,7 +238,8 @@ impl Layout {
         self.predecessors.get(block)
     }
 
-    pub(crate) fn is_aligned(&self, block: usize) -> bool {
-        self.aligned[block]
+    /// If `block` should be aligned, the last block of the loop that it starts.
+    pub(crate) fn hot_loop_end(&self, block: usize) -> Option<usize> {
+        self.aligned[block].map(|edge| edge.from as usize)
     }
 }

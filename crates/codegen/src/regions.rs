@@ -88,6 +88,11 @@ impl Regions {
         self.nodes[header].end as usize
     }
 
+    /// How many loops hold this one.
+    pub(crate) fn depth(&self, header: usize) -> usize {
+        self.nodes[header].depth as usize
+    }
+
     pub(crate) fn innermost(&self, block: usize) -> Option<usize> {
         let header = self.nodes[block].innermost;
         (header != NONE).then_some(header as usize)

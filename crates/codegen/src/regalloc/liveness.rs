@@ -15,9 +15,12 @@ use crate::regions::Regions;
 use crate::table::{Buckets, reset};
 
 /// Steps that all walks together may take, for each instruction.
-const BUDGET_PER_INST: usize = 64;
+const BUDGET_PER_INST: usize = 32;
 /// Steps that each walk may take when that is spent.
 const BUDGET_PER_VALUE: usize = 32;
+
+/// No walk is tried in a graph so irreducible that one edge enters more loops than this.
+const MAX_LOOPS_ENTERED: usize = 32;
 
 pub(super) type Point = u32;
 
@@ -81,13 +84,22 @@ pub(super) struct Liveness {
 impl Liveness {
     pub(super) fn compute(&mut self, func: &Function, regions: &Regions) {
         self.find_uses(func);
+        let mut tangled = false;
         if regions.has_loops {
             let entered = func.edges.iter().enumerate().flat_map(|(i, edge)| {
                 std::iter::successors(regions.innermost(edge.to as usize), |&h| regions.parent(h))
                     .take_while(|&header| header > edge.from as usize)
+                    .take(MAX_LOOPS_ENTERED)
                     .map(move |header| (header, i as u32))
             });
             self.entries.fill(func.blocks.len(), entered);
+            tangled = func.edges.iter().any(|edge| {
+                let outermost = regions.outermost_after(edge.to as usize, edge.from as usize);
+                let innermost = regions.innermost(edge.to as usize);
+                outermost
+                    .zip(innermost)
+                    .is_some_and(|(a, b)| regions.depth(b) - regions.depth(a) >= MAX_LOOPS_ENTERED)
+            });
         }
         self.intervals.clear();
         reset(&mut self.visited, func.blocks.len(), None);
@@ -110,7 +122,7 @@ impl Liveness {
                 life.hull.to = Interval::of_loop(func, regions, header).to;
             }
             let allowed = budget + BUDGET_PER_VALUE;
-            let spent = self.walk(func, regions, value, allowed);
+            let spent = if tangled { usize::MAX } else { self.walk(func, regions, value, allowed) };
             budget = budget.saturating_sub(spent);
             if spent > allowed {
                 self.lives[value.index()].widened = true;
