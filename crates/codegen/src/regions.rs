@@ -79,6 +79,11 @@ impl Regions {
         self.incoming.get(block)
     }
 
+    /// Whether `block` has one way in and no parameters, so that it can inherit the registers.
+    pub(crate) fn continues(&self, func: &Function, block: usize) -> bool {
+        self.incoming(block).len() == 1 && func.blocks[block].params.is_empty()
+    }
+
     pub(crate) fn is_header(&self, block: usize) -> bool {
         self.nodes[block].end != 0
     }

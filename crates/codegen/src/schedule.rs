@@ -244,3 +244,49 @@ impl Scheduler {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::Cost;
+
+    const IN_ORDER: CpuModel = CpuModel {
+        issue_width: 1,
+        out_of_order: false,
+        loop_align: 4,
+        costs: [Cost::new(1, 1, 1); Timing::COUNT],
+    };
+
+    #[test]
+    fn independent_work_fills_the_wait_for_a_load() {
+        let mut graph = DependenceGraph::default();
+        for load in [0, 2] {
+            graph.push(Timing::Load, 3, 0, 0);
+            graph.push(Timing::Alu, 1, 1 << load, 0);
+        }
+        assert_eq!(graph.schedule(&IN_ORDER), Some(&[0, 2, 1, 3][..]));
+    }
+
+    #[test]
+    fn every_order_keeps_the_dependences() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut reordered = 0;
+        for _ in 0..300 {
+            let mut graph = DependenceGraph::default();
+            for index in 0..rng.usize(..=DependenceGraph::CAPACITY) {
+                let [inputs, after] = [(); 2].map(|()| (1 << rng.usize(..=index)) >> 1);
+                graph.push(Timing::Alu, rng.u32(1..6), inputs, after);
+            }
+            let nodes = graph.nodes.clone();
+            let Some(order) = graph.schedule(&IN_ORDER) else { continue };
+            let mut done = 0;
+            for &index in order {
+                assert_eq!(nodes[index].after & !done, 0);
+                done |= 1 << index;
+            }
+            assert_eq!(done.count_ones() as usize, nodes.len());
+            reordered += 1;
+        }
+        assert!(reordered > 100);
+    }
+}

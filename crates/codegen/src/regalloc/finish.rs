@@ -15,6 +15,7 @@ use super::liveness::block_start;
 use super::moves::Spare;
 use super::walk::{Trail, place};
 use crate::mir::{Allocation, Block, Edge, Function, Inst, Move, Place, Span, Step, VReg};
+use crate::regions::Regions;
 use crate::registers::{Reg, RegSet, RegisterFile};
 use crate::table::reset;
 
@@ -46,11 +47,12 @@ impl Finisher {
         &mut self,
         func: &mut Function,
         file: &RegisterFile,
+        regions: &Regions,
         graph: &Interference,
         trail: &mut Trail,
         out: &mut Allocation,
     ) {
-        self.find_transfers(func, graph, trail);
+        self.find_transfers(func, regions, graph, trail);
         self.store_at_definition.clear();
         self.store_at_definition.extend(func.values.keys().map(|value| {
             let stores = trail.values[value.index()].store_frequency;
@@ -91,19 +93,29 @@ impl Finisher {
         Some(self.slots[value.index()]).filter(|&slot| slot != NO_SLOT).map(|slot| slot as usize)
     }
 
-    fn find_transfers(&mut self, func: &Function, graph: &Interference, trail: &mut Trail) {
+    fn find_transfers(
+        &mut self,
+        func: &Function,
+        regions: &Regions,
+        graph: &Interference,
+        trail: &mut Trail,
+    ) {
         self.transfers.clear();
         reset(&mut self.edge_transfers, func.edges.len(), Span::default());
         let liveness = &graph.liveness;
         let Trail { values, residents, entries, exits, .. } = trail;
         for (block, data) in func.blocks.iter().enumerate() {
+            let joins = |&edge: &usize| !regions.continues(func, func.edges[edge].to as usize);
+            if !data.edges.range().any(|edge| joins(&edge)) {
+                continue;
+            }
             let exit = &residents[exits[block].range()];
             let mut dirty = RegSet::EMPTY;
             for resident in exit {
                 values[resident.value.index()].reg = resident.reg;
                 dirty |= if resident.dirty { resident.reg } else { Reg::NONE };
             }
-            for index in data.edges.range() {
+            for index in data.edges.range().filter(joins) {
                 let edge = &func.edges[index];
                 let (first, start) = (self.transfers.len(), block_start(func, edge.to as usize));
                 let entry = &residents[entries[edge.to as usize].range()];

@@ -36,7 +36,7 @@ impl Walk<'_> {
         let total: f32 = forward.clone().map(|edge| edge.frequency).sum();
         let Some(main) = forward.max_by(|a, b| a.frequency.total_cmp(&b.frequency)) else { return };
 
-        if incoming.len() == 1 && self.func.blocks[block].params.is_empty() {
+        if self.regions.continues(self.func, block) {
             for index in self.trail.exits[main.from as usize].range() {
                 let resident = self.trail.residents[index];
                 if self.is_wanted(resident.value, start) {

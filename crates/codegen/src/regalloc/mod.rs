@@ -59,7 +59,7 @@ impl Allocator {
         self.pressure.compute(func, &self.regions, &self.graph.liveness, file);
         walk::Walk::new(func, file, &self.regions, &self.graph, &self.pressure, &mut self.trail)
             .run();
-        self.finisher.run(func, file, &self.graph, &mut self.trail, out);
+        self.finisher.run(func, file, &self.regions, &self.graph, &mut self.trail, out);
     }
 
     /// Checks the last allocation against the edges of the interference graph: no edge joins two

@@ -50,6 +50,7 @@ pub(super) struct Trail {
     pub(super) steps: Vec<Step>,
     pub(super) block_steps: Vec<Span>,
     pub(super) residents: Vec<Resident>,
+    /// The residents on entry to each block, unless it merely continues its predecessor.
     pub(super) entries: Vec<Span>,
     pub(super) exits: Vec<Span>,
     /// Callee-saved registers that nothing has paid for yet.
@@ -133,7 +134,11 @@ impl<'a> Walk<'a> {
             self.innermost_loop = header.map(|h| Interval::of_loop(self.func, self.regions, h));
 
             self.enter_block();
-            let entry = self.snapshot();
+            let entry = if self.regions.continues(self.func, block) {
+                Span::default()
+            } else {
+                self.snapshot()
+            };
             self.trail.entries.push(entry);
             let first = self.trail.steps.len();
             for inst in data.insts.range() {

@@ -80,6 +80,7 @@ impl<'f> Generator<'f> {
                 3 => self.update(ty),
                 4 => self.block_operation(),
                 5 => self.repeat(ty),
+                6 => self.division_by_constant(ty),
                 _ => self.operation(ty),
             };
             self.known.extend(made);
@@ -187,6 +188,21 @@ impl<'f> Generator<'f> {
     fn with_constant(&mut self, opcode: Opcode, known: Known, bits: u64) -> Option<Known> {
         let constant = self.constant(known.ty, bits);
         self.apply(opcode, known.ty, &[known, constant])
+    }
+
+    /// A quotient, a remainder, or an exact quotient of what the remainder leaves.
+    fn division_by_constant(&mut self, ty: Type) -> Option<Known> {
+        let (dividend, divisor) = (self.operand(ty), interesting(&mut self.rng));
+        let (divide, remainder) =
+            [(Opcode::Udiv, Opcode::Urem), (Opcode::Sdiv, Opcode::Srem)][self.rng.usize(..2)];
+        if self.rng.bool() {
+            return self.with_constant(divide, dividend, divisor);
+        }
+        let rest = self.with_constant(remainder, dividend, divisor)?;
+        let multiple = self.apply(Opcode::Sub, ty, &[dividend, rest])?;
+        let quotient = self.with_constant(divide, multiple, divisor)?;
+        self.build.func.set_flags(quotient.value, Flags::EXACT);
+        Some(quotient)
     }
 
     fn condition(&mut self) -> Known {
