@@ -3,7 +3,8 @@
 //! Operands are extended to 64 bits. One of at most 31 bits, or 32 with a sign, then has room for the
 //! whole product; a wider one needs its high half.
 
-use sinopia_ir::{Flags, Opcode, Value};
+use sinopia_analysis::KnownBits;
+use sinopia_ir::{Flags, Function, Opcode, Value};
 
 use super::Lower;
 use crate::Source::{Imm, Reg};
@@ -20,6 +21,13 @@ fn reciprocal(divisor: u64, bits: u32, least: u32) -> (u128, u32) {
     };
     let shift = (least.max(bits)..128).find(exact).expect("bits + log2(divisor) always serves");
     ((1 << shift) / divisor + 1, shift)
+}
+
+fn known_bits(ir: &Function, value: Value, depth: u32) -> KnownBits {
+    KnownBits::of(ir, value, |operand| match depth {
+        0 => KnownBits::default(),
+        _ => known_bits(ir, operand, depth - 1),
+    })
 }
 
 impl<T: Target> Lower<'_, T> {
@@ -46,7 +54,13 @@ impl<T: Target> Lower<'_, T> {
         } else if signed {
             self.signed_quotient(dividend, magnitude, bits)
         } else {
-            self.unsigned_quotient(dividend, magnitude, bits)
+            // Narrower results must stay narrow even for poison, of which nothing is known.
+            let spare = if bits == 64 {
+                known_bits(ir, ir.arg(inst, 0), 3).zeros.leading_ones()
+            } else {
+                0
+            };
+            self.unsigned_quotient(dividend, magnitude, (bits - spare).max(1))
         };
         Some(match opcode {
             Opcode::Urem | Opcode::Srem => {

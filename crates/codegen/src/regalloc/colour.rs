@@ -105,11 +105,15 @@ impl Walk<'_> {
         let colour = self.state(web.unwrap_or(value)).colour;
         let wish = self.state(value).hint.reg;
         let wish = if wish.is_some() { wish } else { self.state(web.unwrap_or(value)).hint.reg };
-        let intervals = match web {
-            Some(web) if !colour.is_some() => self.graph.web_intervals(web),
-            _ => self.graph.liveness.intervals(value),
+        // The first of a web to be coloured chooses for all of it.
+        let own = self.graph.liveness.intervals(value);
+        let lives = match web.filter(|_| !colour.is_some()) {
+            Some(web) if web == self.graph.web(value) => [self.graph.web_intervals(web), &[]],
+            Some(web) => [own, self.graph.web_intervals(web)],
+            None => [own, &[]],
         };
-        let ahead = Interval { from: point, to: intervals[intervals.len() - 1].to };
+        let end = lives.iter().filter_map(|life| life.last()).fold(0, |end, last| last.to.max(end));
+        let ahead = Interval { from: point, to: end };
         if !self.pressure.has_hazard(ahead) {
             // Nothing to weigh: the usual case.
             let cheap = free - self.file.callee_saved;
@@ -121,8 +125,9 @@ impl Walk<'_> {
         }
 
         let mut prices = self.base_prices(free);
-        let first = intervals.partition_point(|interval| interval.to <= point);
-        for interval in intervals[first..].iter().take(MAX_INTERVALS) {
+        let remaining =
+            lives.map(|life| &life[life.partition_point(|interval| interval.to <= point)..]);
+        for interval in remaining.into_iter().flatten().take(MAX_INTERVALS) {
             let from = interval.from.max(point);
             self.price_hazards(&mut prices, free, Interval { from, to: interval.to });
         }

@@ -171,6 +171,21 @@ impl<'a> Encoder<'a> {
         b
     }
 
+    /// Whether a sum by `lea` would save a copy, or keep flags that the block's branch can use.
+    fn prefers_lea(&self, to: u8, a: Arg, b: Arg) -> bool {
+        let is_tested = |reg: u8| {
+            let Some(&Step::Inst(last)) = self.allocation.steps_of(self.block).last() else {
+                return false;
+            };
+            let op = &self.ops[self.func.insts[last as usize].op as usize];
+            matches!(op.kind, Kind::Branch(_))
+                && (op.forms, op.imm) == ([Form::Reg, Form::Imm], 0)
+                && self.func.operands_of(last as usize)[0].reg.0 == reg
+        };
+        !(a.reads(to) || b.reads(to))
+            || matches!(self.flags, Flags::Result(_, reg) if reg != to && is_tested(reg))
+    }
+
     fn compute(&mut self, op: &Op, to: u8, a: Arg, b: Arg, further: &[Operand]) {
         let size = op.size;
         let flags = match op.kind {
@@ -187,7 +202,7 @@ impl<'a> Encoder<'a> {
                 None
             }
             Kind::Alu(alu) => {
-                match sum(a, b).filter(|_| alu == Alu::Add && !a.reads(to) && !b.reads(to)) {
+                match sum(a, b).filter(|_| alu == Alu::Add && self.prefers_lea(to, a, b)) {
                     Some(address) => {
                         self.asm.load_address(size, to, address);
                         None
