@@ -52,12 +52,13 @@ pub(crate) fn convert(from: Type, to: Type, bits: u128) -> u128 {
 
 /// The integer toward zero, if that fits `to`.
 pub(crate) fn to_int(from: Type, to: Type, bits: u128, signed: bool) -> Option<u128> {
-    let width = to.bits() as usize;
+    // The library cannot convert to one signed bit, so the width is checked here.
     let whole = in_format!(from, F => match signed {
-        true => F::from_bits(bits).to_i128(width).map(|whole| whole as u128),
-        false => F::from_bits(bits).to_u128(width),
+        true => F::from_bits(bits).to_i128(128).map(|whole| whole as u128),
+        false => F::from_bits(bits).to_u128(128),
     });
-    (!whole.status.contains(Status::INVALID_OP)).then_some(whole.value)
+    let kept = if signed { to.signed(whole.value) as u128 } else { whole.value & to.mask() };
+    (!whole.status.contains(Status::INVALID_OP) && kept == whole.value).then_some(whole.value)
 }
 
 pub(crate) fn from_int(from: Type, to: Type, bits: u128, signed: bool) -> u128 {
