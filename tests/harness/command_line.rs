@@ -127,7 +127,8 @@ fn line_endings_marks_and_tabs_change_nothing() -> Verdict {
         };
         let expected = run(clean)?.with_status(status)?;
         let (crlf, tabs) = (clean.replace('\n', "\r\n"), clean.replace("    ", "\t"));
-        for variant in [&crlf, &tabs, &format!("\u{feff}{crlf}"), clean.trim_end()] {
+        let cr = clean.replace('\n', "\r");
+        for variant in [&crlf, &cr, &tabs, &format!("\u{feff}{crlf}"), clean.trim_end()] {
             assert_eq!(run(variant)?, expected, "{variant:?}");
         }
     }

@@ -16,7 +16,7 @@ pub(crate) enum Language {
 
 impl Language {
     fn of(path: &Path) -> Result<Self, Error> {
-        match path.extension().and_then(|extension| extension.to_str()) {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("toy") => Ok(Self::Toy),
             Some("sir") => Ok(Self::Ir),
             _ => Err(Error::Usage(format!("{} ends in neither .toy nor .sir", path.display()))),
@@ -38,6 +38,9 @@ impl Source {
         let (path, mut text) = (path.as_ref(), text.into());
         if text.starts_with('\u{feff}') {
             text.remove(0);
+        }
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         Ok(Self { path: path.display().to_string(), language: Language::of(path)?, text })
     }

@@ -50,14 +50,14 @@ impl Checker<'_> {
             (_, ExprKind::Binary(_)) => return self.evaluate_chain(expr, reached),
             (_, ExprKind::Unary(op @ (UnaryOp::Negate | UnaryOp::Not), operand)) => {
                 let operand = self.evaluate(operand, reached)?;
-                let operand = self.to_value(operand, ty)?;
+                let operand = self.scratch_value(operand, ty)?;
                 return self.fold(|builder| arithmetic::unary(builder, op, operand));
             }
             (_, ExprKind::Cast(operand, _)) => {
                 let from = self.facts.type_of(operand);
                 if !from.is_pointer() && !ty.is_pointer() {
                     let operand = self.evaluate(operand, reached)?;
-                    let operand = self.to_value(operand, from)?;
+                    let operand = self.scratch_value(operand, from)?;
                     return self.fold(|builder| arithmetic::convert(builder, operand, from, ty));
                 }
                 "a conversion of a pointer".into()
@@ -89,7 +89,8 @@ impl Checker<'_> {
                 );
                 return None;
             }
-            let (x, y) = (self.to_value(a, ty)?, self.to_value(b, self.facts.type_of(right))?);
+            let (x, y) =
+                (self.scratch_value(a, ty)?, self.scratch_value(b, self.facts.type_of(right))?);
             a = self.fold(|builder| arithmetic::binary(builder, op, ty, x, y))?;
         }
         Some(a)
@@ -105,7 +106,7 @@ impl Checker<'_> {
         }
     }
 
-    fn to_value(&mut self, number: Constant, ty: Type) -> Option<Value> {
+    fn scratch_value(&mut self, number: Constant, ty: Type) -> Option<Value> {
         let Constant::Bits(bits) = number else { return None };
         Some(self.scratch.constant(ty.in_register(), bits.into()))
     }
