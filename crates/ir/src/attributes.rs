@@ -59,6 +59,8 @@ bitflags! {
         const ERRNOMEMONLY = 1 << 12;
         /// It can come back a second time, as `setjmp` does.
         const RETURNSTWICE = 1 << 13;
+        /// It is not the C library's function of that name.
+        const NOBUILTIN = 1 << 14;
     }
 }
 

@@ -31,4 +31,4 @@ pub use opcode::{Class, Opcode, Resize, Shape};
 pub use position::{FrameData, Position};
 pub use signature::{Param, Passing, Signature};
 pub use types::Type;
-pub use verify::{VerifyError, verify_function, verify_module};
+pub use verify::{VerifyError, verify_function, verify_module, verify_symbols};

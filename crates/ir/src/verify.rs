@@ -62,6 +62,12 @@ fn fault(module: &Module, symbol: Symbol, message: String) -> VerifyError {
 
 /// Checks every symbol and every function of `module`.
 pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
+    verify_symbols(module)?;
+    module.functions().try_for_each(|func| verify_function(module, func))
+}
+
+/// Checks all of `module` but the bodies of its functions.
+pub fn verify_symbols(module: &Module) -> Result<(), VerifyError> {
     let mut names = FxHashSet::default();
     let mut data_size = 0;
     for (symbol, data) in module.live_symbols() {
@@ -90,7 +96,7 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
         };
         check().map_err(|message| fault(module, symbol, message))?;
     }
-    module.functions().try_for_each(|func| verify_function(module, func))
+    Ok(())
 }
 
 fn check_align(align: Align) -> Verdict {

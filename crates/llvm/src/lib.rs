@@ -1,8 +1,11 @@
-//! LLVM's textual IR.
+//! LLVM's textual IR, in and out, without LLVM.
 //!
-//! [`write()`] hands a module to LLVM 19 or later with all that is known of it: flags, alignments,
-//! attributes, alias tags and branch weights. That is how LLVM is given the same work to compare.
+//! [`read()`] takes what clang 19 to 22 print for C, and refuses by name whatever it would have to
+//! drop the meaning of. [`write()`] hands a module to LLVM 19 or later with all that is known of
+//! it: flags, alignments, attributes, alias tags and branch weights.
 
+mod read;
 mod write;
 
+pub use read::read;
 pub use write::{Options, write};

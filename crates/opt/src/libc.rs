@@ -5,7 +5,10 @@ use sinopia_ir::{Attrs, Linkage, Module, Symbol};
 /// The name of `symbol`, if it is a function from outside the module.
 pub(crate) fn name(module: &Module, symbol: Symbol) -> Option<&str> {
     let data = &module.symbols[symbol];
-    (data.linkage == Linkage::External && !module.defines(symbol)).then_some(&*data.name)
+    (data.linkage == Linkage::External
+        && !module.defines(symbol)
+        && !module.attrs_of(symbol).contains(Attrs::NOBUILTIN))
+    .then_some(&*data.name)
 }
 
 /// The attributes that `symbol` has for being a standard function.

@@ -1,0 +1,184 @@
+//! The metadata that matters: alias tags, branch weights, loop promises and source positions.
+//!
+//! Metadata can only ever be dropped, so a node that is not understood is ignored.
+
+use rustc_hash::FxHashMap;
+use sinopia_ir::{AliasTag, AliasTagData, File, Module};
+use smallvec::SmallVec;
+
+use super::cursor::{Cursor, unescape_text};
+use super::outline::Outline;
+
+/// How many nodes a chain of scopes or of types is followed through.
+const MAX_CHAIN: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Element<'t> {
+    Node(u64),
+    Text(&'t str),
+    Number(u64),
+}
+
+/// A `DILocation`.
+pub(super) struct Location {
+    pub line: u32,
+    pub column: u32,
+    pub file: File,
+    pub inlined_at: Option<u64>,
+}
+
+pub(super) struct Metadata<'t> {
+    outline: &'t Outline<'t>,
+    /// For each node, the tag of an access that names it.
+    tags: Vec<Option<AliasTag>>,
+    files: FxHashMap<u64, File>,
+}
+
+impl<'t> Metadata<'t> {
+    /// Adds the tags and the files to `module`.
+    pub(super) fn new(outline: &'t Outline<'t>, module: &mut Module) -> Self {
+        let mut metadata = Self { outline, tags: Vec::new(), files: FxHashMap::default() };
+        let mut known = FxHashMap::default();
+        for number in 0..outline.node_count() as u64 {
+            let path = metadata.access_path(number).unwrap_or_default();
+            let tag = path.into_iter().fold(None, |parent, name| {
+                Some(*known.entry(name).or_insert_with_key(|name| {
+                    module.alias_tags.push(AliasTagData { name: name.clone(), parent })
+                }))
+            });
+            metadata.tags.push(tag);
+            if let Some(name) = metadata.text_field(number, "filename") {
+                metadata.files.insert(number, module.files.push(name));
+            }
+        }
+        metadata
+    }
+
+    fn tuple(&self, number: u64) -> Option<SmallVec<[Element<'t>; 4]>> {
+        let mut cursor = self.outline.node(number)?;
+        (cursor.eat(b'!') && cursor.eat(b'{')).then_some(())?;
+        let mut elements = SmallVec::new();
+        while cursor.more(b'}', elements.is_empty()).ok()? {
+            elements.push(match cursor.eat(b'!') {
+                true if cursor.peek() == b'"' => Element::Text(cursor.name().ok()?),
+                true => Element::Node(cursor.eat_number()?),
+                false => Element::Number(
+                    cursor.name().ok().and_then(|_| cursor.word().parse::<i64>().ok())? as u32
+                        as u64,
+                ),
+            });
+        }
+        Some(elements)
+    }
+
+    /// The names of the tags from the root down to that of an access.
+    ///
+    /// A field is a child of its type, named for the innermost struct that holds it. So two fields
+    /// are apart, and each overlaps a plain access of its type, just as in LLVM's struct paths.
+    fn access_path(&self, number: u64) -> Option<Vec<String>> {
+        let &[Element::Node(mut holder), Element::Node(scalar), Element::Number(mut offset), ..] =
+            &self.tuple(number)?[..]
+        else {
+            return None;
+        };
+        let parent = |node: &SmallVec<[Element<'t>; 4]>| {
+            if let Some(&Element::Node(parent)) = node.get(1) { self.tuple(parent) } else { None }
+        };
+        let name = |node: &[Element<'_>]| {
+            if let Some(Element::Text(name)) = node.first() {
+                Some(unescape_text(name))
+            } else {
+                None
+            }
+        };
+        let ancestors = std::iter::successors(self.tuple(scalar), parent).take(MAX_CHAIN);
+        let mut path = ancestors.map(|node| name(&node)).collect::<Option<Vec<_>>>()?;
+        path.reverse();
+        for _ in 0..MAX_CHAIN {
+            let Some(fields) = self.tuple(holder).filter(|_| holder != scalar) else { break };
+            let is_before = |field: &&[Element<'_>]| matches!(field[1], Element::Number(start) if start <= offset);
+            let Some(&[Element::Node(field), Element::Number(start)]) =
+                fields.get(1..)?.chunks_exact(2).rfind(is_before)
+            else {
+                break;
+            };
+            if field == scalar {
+                path.push(format!("{} at {}+{start}", path.last()?, name(&fields)?));
+            }
+            (holder, offset) = (field, offset - start);
+        }
+        Some(path)
+    }
+
+    #[inline]
+    pub(super) fn tag(&self, number: u64) -> Option<AliasTag> {
+        *self.tags.get(number as usize)?
+    }
+
+    pub(super) fn branch_weights(&self, number: u64) -> SmallVec<[u32; 2]> {
+        let elements = self
+            .tuple(number)
+            .filter(|elements| elements.first() == Some(&Element::Text("\"branch_weights\"")));
+        elements
+            .into_iter()
+            .flatten()
+            .filter_map(|element| {
+                if let Element::Number(weight) = element { Some(weight as u32) } else { None }
+            })
+            .collect()
+    }
+
+    pub(super) fn loop_must_progress(&self, number: u64) -> bool {
+        let is_promise = |node| {
+            self.tuple(node)
+                .is_some_and(|option| option[..] == [Element::Text("\"llvm.loop.mustprogress\"")])
+        };
+        self.tuple(number)
+            .into_iter()
+            .flatten()
+            .any(|element| matches!(element, Element::Node(node) if is_promise(node)))
+    }
+
+    /// The value of a field of a node such as `!DIFile(filename: "x.c")`.
+    fn field(&self, number: u64, name: &str) -> Option<Cursor<'t>> {
+        let mut cursor = self.outline.node(number)?;
+        (cursor.eat(b'!') && !cursor.word().is_empty() && cursor.eat(b'(')).then_some(())?;
+        loop {
+            if (cursor.word() == name) & cursor.eat(b':') {
+                return Some(cursor);
+            }
+            while !cursor.eat(b',') {
+                cursor.skip_group().ok().filter(|()| !cursor.is_at_line_end())?;
+            }
+        }
+    }
+
+    fn number_field(&self, number: u64, name: &str) -> Option<u64> {
+        let mut value = self.field(number, name)?;
+        value.eat(b'!');
+        value.eat_number()
+    }
+
+    pub(super) fn text_field(&self, number: u64, name: &str) -> Option<String> {
+        Some(unescape_text(self.field(number, name)?.name().ok()?))
+    }
+
+    pub(super) fn location(&self, number: u64) -> Option<Location> {
+        let scopes = std::iter::successors(self.number_field(number, "scope"), |&scope| {
+            self.number_field(scope, "scope")
+        });
+        let file = scopes
+            .take(MAX_CHAIN)
+            .find_map(|scope| self.files.get(&self.number_field(scope, "file")?))?;
+        let (line, column) = (
+            self.number_field(number, "line")? as u32,
+            self.number_field(number, "column").unwrap_or(0) as u32,
+        );
+        Some(Location {
+            line,
+            column,
+            file: *file,
+            inlined_at: self.number_field(number, "inlinedAt"),
+        })
+    }
+}
