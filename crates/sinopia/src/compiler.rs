@@ -7,6 +7,7 @@ use std::time::Instant;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sinopia_abi::Abi;
 use sinopia_ir::{Function, Module, verify_module};
+use sinopia_legalize::legalize;
 use target_lexicon::HOST;
 
 use crate::source::Language;
@@ -14,6 +15,8 @@ use crate::{Error, Level, Options, Report, Source, backend};
 
 /// With fewer instructions than this, starting threads costs more than they save.
 const WORTH_THREADS: usize = 4000;
+/// About how long an instruction of LLVM's IR is.
+const BYTES_PER_LINE: usize = 50;
 
 /// A way to write a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,13 +56,21 @@ impl Compiler {
     /// Translates `source` to unoptimised IR.
     pub fn read(&mut self, source: &Source) -> Result<Module, Error> {
         let start = Instant::now();
-        let target = self.options.target.as_ref();
-        let module = match source.language {
-            Language::Toy => {
-                sinopia_toy::compile(&source.text, &source.path, target.unwrap_or(&HOST))
-            }
+        let threads = self.may_use_threads()
+            && source.language == Language::Llvm
+            && source.text.len() >= WORTH_THREADS * BYTES_PER_LINE;
+        let module = self.stage(threads, |options, parallel, _| match source.language {
+            Language::Toy => sinopia_toy::compile(
+                &source.text,
+                &source.path,
+                options.target.as_ref().unwrap_or(&HOST),
+            ),
             Language::Ir => sinopia_ir::text::parse(&source.text).map_err(|fault| vec![fault]),
-        };
+            Language::Llvm => {
+                sinopia_llvm::read(&source.text, parallel).map_err(|fault| vec![fault])
+            }
+        });
+        let target = self.options.target.as_ref();
         let module = module.map_err(|faults| source.error(faults))?;
         let refuse = |why: String| Error::Input(format!("{}: {why}", source.path));
         let abi = Abi::of(&module.triple).map_err(|error| refuse(error.to_string()))?;
@@ -102,9 +113,9 @@ impl Compiler {
         let threads =
             self.threads_for(module) && matches!(format, Format::Object | Format::Assembly);
         self.stage(threads, |options, parallel, report| match format {
-            Format::Object => backend::object(module, options, parallel, report),
+            Format::Object => backend::object(&legalize(module), options, parallel, report),
             Format::Assembly => {
-                backend::assembly(module, options, parallel, report).map(Into::into)
+                backend::assembly(&legalize(module), options, parallel, report).map(Into::into)
             }
             Format::Ir => Ok(module.to_string().into()),
             Format::Llvm => {
@@ -121,8 +132,12 @@ impl Compiler {
         self.emit(&module, format)
     }
 
-    fn threads_for(&self, module: &Module) -> bool {
+    fn may_use_threads(&self) -> bool {
         self.options.threads != Some(NonZero::<usize>::MIN)
+    }
+
+    fn threads_for(&self, module: &Module) -> bool {
+        self.may_use_threads()
             && module.functions().nth(1).is_some()
             && module.functions().map(Function::inst_count).sum::<usize>() >= WORTH_THREADS
     }

@@ -12,6 +12,7 @@ use crate::Error;
 pub(crate) enum Language {
     Toy,
     Ir,
+    Llvm,
 }
 
 impl Language {
@@ -19,7 +20,8 @@ impl Language {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("toy") => Ok(Self::Toy),
             Some("sir") => Ok(Self::Ir),
-            _ => Err(Error::Usage(format!("{} ends in neither .toy nor .sir", path.display()))),
+            Some("ll") => Ok(Self::Llvm),
+            _ => Err(Error::Usage(format!("{} does not end in .toy, .sir or .ll", path.display()))),
         }
     }
 }

@@ -209,7 +209,10 @@ impl Body<'_, '_> {
             "ret" => self.ret().map(nothing),
             "switch" => self.switch().map(nothing),
             "indirectbr" => self.computed_goto().map(nothing),
-            "unreachable" => { self.builder.unreachable(); Ok(Values::new()) }
+            "unreachable" => {
+                self.builder.unreachable();
+                Ok(Values::new())
+            }
             "tail" | "notail" => self.cursor.expect_word("call").and_then(|()| self.call()),
             "select" => self.select(),
             "extractvalue" | "insertvalue" => self.aggregate_member(word == "insertvalue"),
