@@ -61,6 +61,37 @@ impl Run {
         Some(Self { args, expected: Behaviour::with_options(module, &args, options).ok()? })
     }
 
+    /// The name and the size of each datum that is compared.
+    pub(crate) fn data(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.expected.data.iter().map(|(name, bytes)| (&**name, bytes.len()))
+    }
+
+    /// Checks what machine code reported: whether it exited, its result or status, and its data.
+    pub(crate) fn admits_report(&self, report: &[u8]) -> Result<(), String> {
+        let size: usize = self.data().map(|(_, size)| size).sum();
+        let Some((&[exited, ref end @ ..], mut bytes)) =
+            report.split_first_chunk::<9>().filter(|(_, bytes)| bytes.len() == size)
+        else {
+            return Err(format!("on {:?} the code crashes or does not end", self.args));
+        };
+        let end = u64::from_le_bytes(*end);
+        let mut datum = |(name, size): (&str, usize)| {
+            (
+                name.into(),
+                bytes
+                    .split_off(..size)
+                    .into_iter()
+                    .flatten()
+                    .map(|&byte| Scalar::new(byte.into()))
+                    .collect(),
+            )
+        };
+        self.admits(&Behaviour {
+            end: if exited == 0 { Ok(Scalar::new(end.into())) } else { Err(end as i32) },
+            data: self.data().map(&mut datum).collect(),
+        })
+    }
+
     /// Checks that `actual` is something that this allows, or says how it differs.
     pub fn admits(&self, actual: &Behaviour) -> Result<(), String> {
         let Self { args, expected } = self;

@@ -38,6 +38,11 @@ impl<'a> Choices<'a> {
         self.bytes(if limit > 64 { 2 } else { 1 }) as usize % limit
     }
 
+    /// A number in `range`.
+    pub fn within(&mut self, range: std::ops::Range<usize>) -> usize {
+        range.start + self.below(range.len())
+    }
+
     /// True once in about `odds` times.
     pub fn one_in(&mut self, odds: usize) -> bool {
         self.below(odds) == odds - 1
@@ -46,6 +51,11 @@ impl<'a> Choices<'a> {
     /// One of `options`.
     pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.below(options.len())]
+    }
+
+    /// Three lists of arguments for the entry function.
+    pub fn inputs(&mut self) -> [[u64; 3]; 3] {
+        [(); 3].map(|()| [(); 3].map(|()| self.edge_value(Type::I64) as u64))
     }
 
     /// The bits of a `ty`, most often of a value where behaviour changes.

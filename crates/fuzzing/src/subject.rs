@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use sinopia_ir::{Flags, Module, Type, verify_module};
+use sinopia_ir::{Flags, Module, verify_module};
 use sinopia_opt::{Options, Pipeline};
 use sinopia_reduce::{Case, reduce};
 
@@ -18,16 +18,20 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// `module` on some arguments, if any give it a meaning.
+    pub(crate) fn of(module: Module, inputs: &[[u64; 3]]) -> Option<Self> {
+        let runs: Vec<_> = inputs.iter().filter_map(|&args| Run::new(&module, args)).collect();
+        (!runs.is_empty()).then_some(Self { module, runs })
+    }
+
     /// Generates one. Flags are set at random, so they are thinned out until the program runs.
     pub fn new(choices: &mut Choices<'_>, features: Features) -> Option<Self> {
-        let inputs = [(); 3].map(|()| [(); 3].map(|()| choices.edge_value(Type::I64) as u64));
+        let inputs = choices.inputs();
         let mut module = random_module(choices, features);
         verify_module(&module).expect("the generator makes valid IR");
         for kept_one_in in [2, 3, usize::MAX, usize::MAX] {
-            let runs: Vec<_> =
-                inputs.into_iter().filter_map(|args| Run::new(&module, args)).collect();
-            if !runs.is_empty() {
-                return Some(Self { module, runs });
+            if let Some(subject) = Self::of(module.clone(), &inputs) {
+                return Some(subject);
             }
             for func in module.bodies.values_mut().flatten() {
                 let flagged: Vec<_> = func

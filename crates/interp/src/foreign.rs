@@ -13,7 +13,7 @@ use std::rc::Rc;
 use libffi::low::ffi_cif;
 use libffi::middle::{Cif, Closure, Type as FfiType};
 use rustc_hash::FxHashMap;
-use sinopia_ir::{Passing, Signature, Symbol, Type};
+use sinopia_ir::{Linkage, Param, Passing, Signature, Symbol, SymbolKind, Type};
 use target_lexicon::{Architecture, HOST};
 
 use crate::execute::Scalars;
@@ -61,7 +61,12 @@ struct Layout {
 impl Layout {
     fn new(signature: &Signature) -> Result<Self, Cause> {
         if signature.results.len() > 2
-            || signature.params.iter().chain(&signature.results).any(|param| param.ty.bits() > 64)
+            || signature
+                .params
+                .iter()
+                .filter(|param| param.ty != Type::F80)
+                .chain(&signature.results)
+                .any(|param| param.ty.bits() > 64)
         {
             return Err(Cause::Unsupported("pass this signature to C"));
         }
@@ -71,10 +76,11 @@ impl Layout {
             word_count = word_count.next_multiple_of(align.clamp(1, 2)) + words;
             word_count - words
         };
-        let place = |param: &sinopia_ir::Param| match param.passing {
+        let place = |param: &Param| match param.passing {
             Passing::ByValue { size, align } => {
                 on_stack(size.div_ceil(8) as usize, align.bytes() as usize / 8)
             }
+            _ if param.ty == Type::F80 => on_stack(2, 2),
             _ => if param.ty.is_float() { floats.next() } else { ints.next() }
                 .unwrap_or_else(|| on_stack(1, 1)),
         };
@@ -93,7 +99,7 @@ impl Layout {
     }
 }
 
-fn extended(param: &sinopia_ir::Param, bits: u128) -> u64 {
+fn extended(param: &Param, bits: u128) -> u64 {
     if param.passing == Passing::SignExtended { param.ty.signed(bits) as u64 } else { bits as u64 }
 }
 
@@ -108,9 +114,15 @@ impl Interpreter<'_> {
         if let Some(known) = self.addresses[symbol] {
             return Ok(known);
         }
+        let data = &self.module.symbols[symbol];
+        if let SymbolKind::Alias { target, offset } = data.kind {
+            return Ok(self.address_of(target)?.offset(offset));
+        }
         let address = match &self.module.bodies[symbol] {
             Some(body) => self.make_callback(symbol, self.module.signature(body.signature)),
-            None => find_in_c_library(&self.module.symbols[symbol].name)?,
+            None => find_in_c_library(&data.name).or_else(|missing| {
+                if data.linkage == Linkage::Weak { Ok(0) } else { Err(missing) }
+            })?,
         };
         self.foreign.symbols.insert(address, symbol);
         Ok(*self.addresses[symbol].insert(Scalar::new(address.into())))
@@ -207,7 +219,9 @@ impl Interpreter<'_> {
                 }
             } else {
                 words[place] = extended(param, arg.certain("an argument to C")?);
-                if param.ty == Type::PTR {
+                if param.ty == Type::F80 {
+                    words[place + 1] = (arg.bits >> 64) as u64;
+                } else if param.ty == Type::PTR {
                     self.memory.expose(arg);
                 }
             }
@@ -247,7 +261,7 @@ impl Interpreter<'_> {
     ) -> Result<Vec<u64>, Cause> {
         let signature =
             self.module.signature(self.module.signature_of(function).expect("it is a function"));
-        let arg = |(param, place): (&sinopia_ir::Param, usize)| match param.passing {
+        let arg = |(param, place): (&Param, usize)| match param.passing {
             Passing::ByValue { .. } => Scalar::new(word(place) as u128),
             // SAFETY: the interface has this word.
             _ => Scalar::new(unsafe { *word(place) }.into()),

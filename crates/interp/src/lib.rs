@@ -13,7 +13,7 @@ mod stop;
 use std::ffi::CString;
 
 use cranelift_entity::SecondaryMap;
-use sinopia_ir::{Module, Symbol, Type};
+use sinopia_ir::{Module, Symbol, SymbolData, Type};
 
 use crate::execute::Stack;
 use crate::foreign::Foreign;
@@ -106,8 +106,11 @@ impl<'m> Interpreter<'m> {
         let main = main.ok_or_else(|| self.stop(Cause::Missing("main".into())))?;
         let argv: Vec<_> = args.iter().map(|arg| arg.as_ptr()).chain([std::ptr::null()]).collect();
         let all = [args.len() as u128, argv.as_ptr() as u128, argv[args.len()..].as_ptr() as u128];
-        let results =
-            self.call(main.symbol, &all[..main.params(main.entry()).len().min(all.len())]);
+        let started = self.call_listed(".init_array", false, &all);
+        let results = started.and_then(|()| self.call(main.symbol, &all));
+        if matches!(results, Ok(_) | Err(Stop { cause: Cause::Exit(_), .. })) {
+            self.call_listed(".fini_array", true, &[])?;
+        }
         foreign::flush_output();
         match results {
             Ok(results) => results
@@ -118,6 +121,23 @@ impl<'m> Interpreter<'m> {
             Err(Stop { cause: Cause::Exit(status), .. }) => Ok(status),
             Err(stop) => Err(stop),
         }
+    }
+
+    /// Calls the constructors or the destructors in the sections that start with `prefix`.
+    fn call_listed(&mut self, prefix: &str, backward: bool, args: &[u128]) -> Result<(), Stop> {
+        let priority = |section: &str| {
+            Some(section.strip_prefix(prefix)?.trim_start_matches('.').parse().unwrap_or(u32::MAX))
+        };
+        let list =
+            |data: &'m SymbolData| Some((priority(data.section.as_ref()?)?, data.kind.mentions()));
+        let mut lists: Vec<_> = self.module.symbols.values().filter_map(list).collect();
+        lists.sort_by_key(|&(priority, _)| priority);
+        let mut functions: Vec<_> =
+            lists.into_iter().flat_map(|(_, functions)| functions).collect();
+        if backward {
+            functions.reverse();
+        }
+        functions.into_iter().try_for_each(|function| self.call(function, args).map(drop))
     }
 
     /// The bytes that a datum of the module holds now, each as an `i8`.

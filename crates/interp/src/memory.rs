@@ -107,14 +107,14 @@ impl Memory {
         Scalar { object: Some(id), ..Scalar::new(start.into()) }
     }
 
-    /// Ends the object of this origin that starts at `start`, and tells whether there was one.
-    pub(crate) fn release(&mut self, start: u64, origin: Origin) -> bool {
+    /// Ends the object of this origin that starts at `start`, if there is one, and gives its size.
+    pub(crate) fn release(&mut self, start: u64, origin: Origin) -> u64 {
         let Some(&id) = self
             .by_address
             .get(&start)
             .filter(|id| self.objects[id.place as usize].origin == origin)
         else {
-            return false;
+            return 0;
         };
         self.by_address.remove(&start);
         let object = &mut self.objects[id.place as usize];
@@ -124,7 +124,7 @@ impl Memory {
             // SAFETY: `allocate` put the block's address there.
             unsafe { libc::free(((start - 8) as *const *mut libc::c_void).read_unaligned()) };
         }
-        true
+        object.size
     }
 
     /// Makes the object at `address` read-only.

@@ -237,6 +237,9 @@ fn float_arithmetic(opcode: Opcode, ty: Type, a: &str, b: &str) -> String {
     match opcode {
         Opcode::Fneg => format!("(bvxor {a} {})", number(ty, ty.sign_bit())),
         Opcode::Fabs => format!("(bvand {a} {})", number(ty, !ty.sign_bit())),
+        Opcode::Fsub => {
+            float_arithmetic(Opcode::Fadd, ty, a, &float_arithmetic(Opcode::Fneg, ty, b, b))
+        }
         Opcode::Sqrt => format!("(fp.to_ieee_bv (fp.sqrt RNE {}))", float(ty, a)),
         _ => format!(
             "(fp.to_ieee_bv (fp.{} RNE {} {}))",

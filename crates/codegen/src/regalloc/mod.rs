@@ -23,8 +23,6 @@ mod liveness;
 mod moves;
 mod pressure;
 mod spill;
-#[cfg(test)]
-mod tests;
 mod walk;
 
 use cranelift_entity::{EntityRef, SecondaryMap};

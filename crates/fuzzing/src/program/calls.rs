@@ -11,7 +11,7 @@ use crate::Choices;
 /// A signature whose first parameter, an `i8`, says how deep the function may recurse.
 pub(super) fn random_signature(choices: &mut Choices<'_>, world: &World) -> Signature {
     let scalar = |choices: &mut Choices<'_>| {
-        let ty = Some(choices.pick(&world.types)).filter(|ty| ty.bits() <= 64).unwrap_or(Type::I64);
+        let ty = choices.pick(&world.types);
         let extensions = [Passing::Plain, Passing::SignExtended, Passing::ZeroExtended];
         Param {
             passing: if ty.is_int() && ty.bits() < 64 {
@@ -27,6 +27,7 @@ pub(super) fn random_signature(choices: &mut Choices<'_>, world: &World) -> Sign
         signature.params.push(match choices.below(12) {
             0..=8 => scalar(choices),
             9..=10 => Type::PTR.into(),
+            _ if !world.features.x86_64 => Type::PTR.into(),
             _ => Param {
                 passing: Passing::ByValue { size: ROOM as u32, align: Align::natural(Type::I64) },
                 ..Type::PTR.into()
@@ -34,6 +35,10 @@ pub(super) fn random_signature(choices: &mut Choices<'_>, world: &World) -> Sign
         });
     }
     signature.results.extend((0..choices.pick(&[1, 1, 1, 0, 2])).map(|_| scalar(choices)));
+    // Two wide results would need four registers.
+    if signature.results.iter().any(|result| result.ty.bits() > 64) {
+        signature.results.truncate(1);
+    }
     signature
 }
 
@@ -66,7 +71,12 @@ impl Generator<'_, '_> {
         self.emit_call(callee, signature, &args)
     }
 
-    fn emit_call(&mut self, callee: Value, signature: Signature, args: &[Value]) -> Value {
+    pub(super) fn emit_call(
+        &mut self,
+        callee: Value,
+        signature: Signature,
+        args: &[Value],
+    ) -> Value {
         let call = Call {
             callee,
             args,
@@ -117,8 +127,12 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn trap(&mut self) {
-        let status = self.operand(Type::I32);
-        self.call_library("exit", &[status], &[]);
+        if self.choices.one_in(8) {
+            self.builder.effect(Opcode::Trap, &[]);
+        } else {
+            let status = self.operand(Type::I32);
+            self.call_library("exit", &[status], &[]);
+        }
         self.builder.unreachable();
     }
 

@@ -290,7 +290,7 @@ impl Generator<'_, '_> {
                 let target = generator.choices.pick(&generator.loops.concat());
                 generator.builder.jump(target, &generator.variables);
             }
-            0 if generator.world.features.exits => generator.trap(),
+            0 => generator.trap(),
             _ => generator.return_variables(),
         });
         self.builder.switch_to(onward);

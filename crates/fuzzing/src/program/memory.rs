@@ -17,7 +17,7 @@ pub(super) struct Pointer {
 }
 
 impl Pointer {
-    fn untagged(address: Value) -> Self {
+    pub(super) fn untagged(address: Value) -> Self {
         Self { address, tag: None, is_scoped: false }
     }
 }
@@ -58,15 +58,20 @@ impl Generator<'_, '_> {
 
     /// Some statements with a slot that lives only through them.
     pub(super) fn scope(&mut self) {
-        let slot = Pointer { is_scoped: true, ..self.new_slot() };
+        let slot = self.new_slot();
         self.builder.effect(Opcode::LifetimeStart, &[slot.address]);
-        self.initialize(slot);
-        self.slots.push(slot);
+        self.with_scoped(slot);
+        self.builder.effect(Opcode::LifetimeEnd, &[slot.address]);
+    }
+
+    /// Some statements that may use `object`, and that neither keep its address nor jump out.
+    pub(super) fn with_scoped(&mut self, object: Pointer) {
+        self.initialize(object);
+        self.slots.push(Pointer { is_scoped: true, ..object });
         let loops = std::mem::take(&mut self.loops);
         self.statements();
         self.loops = loops;
         self.slots.pop();
-        self.builder.effect(Opcode::LifetimeEnd, &[slot.address]);
     }
 
     /// A pointer that a variable may keep.
@@ -135,7 +140,7 @@ impl Generator<'_, '_> {
     }
 
     /// An address of `size` bytes within the room of `pointer`.
-    fn place(&mut self, pointer: Pointer, size: u64) -> (Value, Access) {
+    pub(super) fn place(&mut self, pointer: Pointer, size: u64) -> (Value, Access) {
         let tag = self.choices.pick(&[None, pointer.tag, pointer.tag, Some(self.world.any_tag)]);
         let stride = size.next_power_of_two().min(8);
         let (base, room) = match self.choices.one_in(6) && size <= 8 {
@@ -154,7 +159,7 @@ impl Generator<'_, '_> {
     /// A type that any bytes are a value of.
     fn stored_type(&mut self) -> Type {
         let ty = self.any_type();
-        if ty.is_int() { Type::int(8 * ty.bytes()) } else { ty }
+        if ty.is_int() || ty == Type::F80 { Type::int(8 * ty.bytes()) } else { ty }
     }
 
     pub(super) fn access(&mut self) {

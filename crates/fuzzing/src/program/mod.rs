@@ -9,6 +9,7 @@ mod calls;
 mod control;
 mod memory;
 mod patterns;
+mod special;
 mod values;
 
 use sinopia_ir::*;
@@ -22,17 +23,15 @@ pub const ENTRY: &str = "entry";
 /// What a generated program may use.
 #[derive(Clone, Copy, Debug)]
 pub struct Features {
-    /// Integers wider than 64 bits.
-    pub wide_integers: bool,
-    /// Calls of `exit`.
-    pub exits: bool,
+    /// What only x86-64 has: vectors, `f80`, arguments copied to the stack, and its `va_list`.
+    pub x86_64: bool,
     /// The most variables of a function, which sets the register pressure.
     pub max_variables: usize,
 }
 
 impl Features {
     /// Everything, with few variables, so that statements often meet.
-    pub const ALL: Self = Self { wide_integers: true, exits: true, max_variables: 8 };
+    pub const ALL: Self = Self { x86_64: true, max_variables: 8 };
 }
 
 /// What the functions of a module share.
@@ -112,9 +111,13 @@ impl World {
     fn new(choices: &mut Choices<'_>, module: &mut Module, features: Features) -> Self {
         let mut types = vec![choices.pick(&[Type::I64, Type::I32])];
         for _ in 0..choices.below(5) {
-            let odd =
-                Type::int(1 + choices.below(if features.wide_integers { 128 } else { 64 }) as u32);
-            let wide = if features.wide_integers { Type::I128 } else { Type::I64 };
+            let odd = Type::int(1 + choices.below(128) as u32);
+            let wide = choices.pick(&[
+                Type::I128,
+                Type::I128,
+                Type::F128,
+                if features.x86_64 { Type::F80 } else { Type::F128 },
+            ]);
             types.push(choices.pick(&[
                 Type::I64,
                 Type::I32,
@@ -216,7 +219,8 @@ impl Generator<'_, '_> {
                 self.assign(value);
             }
             8..=9 => self.rule_pattern(),
-            10..=16 => self.access(),
+            10..=15 => self.access(),
+            16 => self.special(),
             17 => self.observe(),
             18..=19 => self.call(),
             20..=21 if may_nest => {

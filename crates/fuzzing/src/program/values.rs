@@ -116,7 +116,9 @@ impl Generator<'_, '_> {
         };
         let flags = self.some_flags(opcode);
         if opcode.arity() == Some(1) {
-            return if opcode == Opcode::Bswap && !ty.bits().is_multiple_of(16) {
+            return if opcode == Opcode::Bswap && !ty.bits().is_multiple_of(16)
+                || opcode == Opcode::Sqrt && ty.bits() > 64
+            {
                 a
             } else {
                 self.builder.inst(opcode, flags, ty, &[a])
@@ -160,6 +162,9 @@ impl Generator<'_, '_> {
         }
         let fits = |shape| matches!(shape, Shape::Cast(a, b, resize) if a.admits(from) && b.admits(ty) && resize.admits(from, ty));
         let opcode = self.opcode_where(fits);
+        // Not all bits are an `f80`.
+        let opcode =
+            if opcode == Opcode::Bitcast && ty == Type::F80 { Opcode::Sitofp } else { opcode };
         let operand = match opcode {
             Opcode::Bitcast => self.without_nan(value),
             Opcode::Fptosi | Opcode::Fptoui => {

@@ -1,7 +1,9 @@
 //! Runs instructions, on a call stack of its own.
 
+mod special;
+
 use rustc_hash::FxHashMap;
-use sinopia_ir::{Edge, Flags, Function, Opcode, Passing, Slot, Symbol, Value};
+use sinopia_ir::{Align, Edge, Flags, Function, Opcode, Passing, Slot, Symbol, Value};
 use smallvec::SmallVec;
 
 use crate::memory::Origin;
@@ -20,6 +22,8 @@ pub(crate) struct Stack<'m> {
     values: Vec<Option<Scalar>>,
     /// The addresses of the frames' slots and copied arguments.
     objects: Vec<u64>,
+    /// The addresses that `alloca` has given.
+    allocas: Vec<u64>,
     bytes: u64,
     /// For each function that has run, the slots that are dead until a marker starts them.
     marked_slots: FxHashMap<Symbol, Vec<Slot>>,
@@ -35,6 +39,9 @@ struct Frame<'m> {
     /// Where its part of each of the stack's lists starts.
     first_value: usize,
     first_object: usize,
+    first_alloca: usize,
+    /// Where the arguments after the `...` are.
+    variadic: Option<Scalar>,
     bytes_below: u64,
 }
 
@@ -99,6 +106,8 @@ impl<'m> Interpreter<'m> {
             inst,
             first_value: stack.values.len(),
             first_object: stack.objects.len(),
+            first_alloca: stack.allocas.len(),
+            variadic: None,
             bytes_below: stack.bytes,
         });
         self.grow_stack((func.value_count() * size_of::<Option<Scalar>>()) as u64)?;
@@ -123,6 +132,7 @@ impl<'m> Interpreter<'m> {
             .objects
             .drain(frame.first_object..)
             .for_each(|start| _ = self.memory.release(start, Origin::Stack));
+        self.free_allocas(frame.first_alloca);
         self.stack.bytes = frame.bytes_below;
     }
 
@@ -131,7 +141,7 @@ impl<'m> Interpreter<'m> {
         if self.stack.bytes > STACK_BYTES { Err(Cause::Exhausted("stack")) } else { Ok(()) }
     }
 
-    fn allocate_on_stack(&mut self, size: u64, align: sinopia_ir::Align) -> Result<Scalar, Cause> {
+    fn allocate_on_stack(&mut self, size: u64, align: Align) -> Result<Scalar, Cause> {
         self.grow_stack(size)?;
         let address = self.memory.allocate(size, align, Origin::Stack)?;
         self.stack.objects.push(address.bits as u64);
@@ -213,6 +223,11 @@ impl<'m> Interpreter<'m> {
             Opcode::Return => return self.get_all(func.args(inst)).map(Some),
             Opcode::Call => self.call_instruction(func, inst)?,
             opcode if opcode.is_terminator() => self.branch(func, inst)?,
+            opcode if opcode > Opcode::LifetimeEnd => {
+                let operands = self.get_all(func.args(inst))?;
+                let result = self.special(opcode, func.ty(inst), &operands)?;
+                self.finish(&[result]);
+            }
             _ => {
                 let operands = self.get_all(func.args(inst))?;
                 let result = self.operate(func, inst, &operands)?;
@@ -305,14 +320,25 @@ impl<'m> Interpreter<'m> {
         let call = func.as_call(inst).expect("it is a call");
         let args = self.get_all(call.args)?;
         let callee = match func.as_symbol(call.callee) {
-            Some(symbol) => Ok(symbol),
-            None => {
+            Some(symbol) if self.module.signature_of(symbol).is_some() => Ok(symbol),
+            _ => {
                 let address = self.get(call.callee)?.certain("a callee")? as u64;
                 self.foreign.symbol_at(address).ok_or(address)
             }
         };
         if let Some(body) = callee.ok().and_then(|symbol| self.module.bodies[symbol].as_deref()) {
-            return self.enter(body, &args);
+            self.enter(body, &args)?;
+            if let Some(fixed) = self.module.signature(body.signature).fixed_params {
+                let params = self
+                    .module
+                    .signature(call.signature)
+                    .params
+                    .iter()
+                    .zip(args)
+                    .skip(fixed as usize);
+                self.frame().variadic = Some(self.spill_variadic(&params.collect::<Vec<_>>())?);
+            }
+            return Ok(());
         }
         let results = self.call_c(callee, self.module.signature(call.signature), &args)?;
         self.finish(&results);

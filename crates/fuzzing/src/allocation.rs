@@ -1,24 +1,25 @@
 //! Random functions, irreducible ones among them, on register files as small as can work.
 
-use fastrand::Rng;
+use sinopia_codegen::check::check;
+use sinopia_codegen::mir::*;
+use sinopia_codegen::regalloc::Allocator;
+use sinopia_codegen::registers::{Class, Reg, RegSet, RegisterFile};
 
-use super::Allocator;
-use crate::check::check;
-use crate::mir::*;
-use crate::registers::{Class, Reg, RegSet, RegisterFile};
+use crate::{Checked, Choices};
 
-struct Generator {
-    rng: Rng,
+struct Generator<'c> {
+    choices: Choices<'c>,
     file: RegisterFile,
     func: Function,
     constants: Vec<VReg>,
 }
 
-impl Generator {
-    fn new(seed: u64) -> Generator {
-        let mut rng = Rng::with_seed(seed);
-        let allocatable = [0, 16].map(|first| RegSet(((1 << rng.u8(5..9)) - 1) << first));
-        let callee_saved = RegSet(rng.u64(..) & !0x7_0007) & (allocatable[0] | allocatable[1]);
+impl<'c> Generator<'c> {
+    fn new(bytes: &'c [u8]) -> Self {
+        let mut choices = Choices::new(bytes);
+        let allocatable = [0, 16].map(|first| RegSet(((1 << choices.within(5..9)) - 1) << first));
+        let callee_saved =
+            RegSet(choices.bytes(4) as u64 & !0x7_0007) & (allocatable[0] | allocatable[1]);
         let mut func = Function::default();
         let origins = [Origin::Constant, Origin::ConstantInMemory];
         let constants = (0..4)
@@ -27,19 +28,19 @@ impl Generator {
                     .push(VRegData { origin: origins[i / 2], ..VRegData::word(Class::ALL[i % 2]) })
             })
             .collect();
-        Generator { rng, file: RegisterFile { allocatable, callee_saved }, func, constants }
+        Self { choices, file: RegisterFile { allocatable, callee_saved }, func, constants }
     }
 
     fn fresh(&mut self) -> VReg {
-        let class = Class::ALL[usize::from(self.rng.u8(..4) == 0)];
+        let class = Class::ALL[usize::from(self.choices.one_in(4))];
         self.func.values.push(VRegData::word(class))
     }
 
     fn pick(&mut self, scope: &[VReg], class: Option<Class>) -> VReg {
         let fits =
             |value: &&VReg| class.is_none_or(|class| self.func.values[**value].class == class);
-        let choices: Vec<_> = scope.iter().chain(&self.constants).filter(fits).collect();
-        *choices[self.rng.usize(..choices.len())]
+        let fitting: Vec<_> = scope.iter().chain(&self.constants).filter(fits).collect();
+        *self.choices.pick(&fitting)
     }
 
     /// Register number `index` of the class of `operand`.
@@ -49,8 +50,8 @@ impl Generator {
     }
 
     fn inst(&mut self, scope: &mut Vec<VReg>, is_terminator: bool) {
-        let kind = if is_terminator { 9 } else { self.rng.u8(..10) };
-        let mut inputs: Vec<_> = (0..self.rng.u8(..4))
+        let kind = if is_terminator { 9 } else { self.choices.below(10) };
+        let mut inputs: Vec<_> = (0..self.choices.below(4))
             .map(|_| Operand::new(self.pick(scope, None), Role::Use))
             .collect();
         let mut results: Vec<_> =
@@ -81,14 +82,14 @@ impl Generator {
             3 => results.push(Operand::new(self.fresh(), Role::Early)),
             _ => {
                 for input in &mut inputs {
-                    input.role = [Role::Use, Role::Tied, Role::Late][self.rng.usize(..3)];
+                    input.role = self.choices.pick(&[Role::Use, Role::Tied, Role::Late]);
                 }
             }
         }
         inputs
             .iter_mut()
             .filter(|input| !input.fixed)
-            .for_each(|input| input.foldable = self.rng.bool());
+            .for_each(|input| input.foldable = self.choices.one_in(2));
         scope.extend(results.iter().map(|result| result.value));
         let operands = Span::append(&mut self.func.operands, results.into_iter().chain(inputs));
         self.func.insts.push(Inst { clobbers, ..Inst::new(0, operands) });
@@ -98,16 +99,16 @@ impl Generator {
     fn graph(&mut self, count: usize) -> Vec<Vec<usize>> {
         let mut successors = vec![Vec::new(); count];
         for block in 1..count {
-            successors[self.rng.usize(block.saturating_sub(3)..block)].push(block);
-            if self.rng.bool() {
-                successors[self.rng.usize(1..count)].push(block);
+            successors[self.choices.within(block.saturating_sub(3)..block)].push(block);
+            if self.choices.one_in(2) {
+                successors[self.choices.within(1..count)].push(block);
             }
         }
         successors
     }
 
     fn generate(mut self) -> (Function, RegisterFile) {
-        let count = self.rng.usize(1..24);
+        let count = self.choices.within(1..24);
         let successors = self.graph(count);
         let mut dominators = vec![u32::MAX; count];
         dominators[0] = 1;
@@ -117,7 +118,7 @@ impl Generator {
             }
         }
         let params: Vec<Vec<_>> = (0..count)
-            .map(|b| (0..self.rng.usize(..=b.min(9))).map(|_| self.fresh()).collect())
+            .map(|b| (0..self.choices.below(b.min(9) + 1)).map(|_| self.fresh()).collect())
             .collect();
         let mut defined: Vec<Vec<VReg>> = Vec::new();
         for block in 0..count {
@@ -126,20 +127,20 @@ impl Generator {
             let (inherited, first_inst, first_edge) =
                 (scope.len(), self.func.insts.len(), self.func.edges.len());
             scope.extend(&params[block]);
-            (0..self.rng.u8(..8)).for_each(|_| self.inst(&mut scope, false));
-            if successors[block].len() == 1 && self.rng.u8(..8) != 0 {
+            (0..self.choices.below(8)).for_each(|_| self.inst(&mut scope, false));
+            if successors[block].len() == 1 && self.choices.below(8) != 0 {
                 self.func.insts.push(Inst::new(Inst::JUMP, Span::default()));
             } else {
                 self.inst(&mut scope, true);
             }
-            let frequency = 2f32.powi(self.rng.i32(-4..8));
+            let frequency = 2f32.powi(self.choices.below(12) as i32 - 4);
             for &to in &successors[block] {
                 let args: Vec<_> = params[to]
                     .iter()
                     .map(|&p| self.pick(&scope, Some(self.func.values[p].class)))
                     .collect();
                 let args = Span::append(&mut self.func.lists, args);
-                let frequency = frequency * self.rng.f32();
+                let frequency = frequency * self.choices.below(64) as f32 / 64.0;
                 self.func.edges.push(Edge { from: block as u32, to: to as u32, args, frequency });
             }
             self.func.blocks.push(Block {
@@ -154,55 +155,60 @@ impl Generator {
     }
 }
 
-#[test]
-fn random_functions_are_allocated_correctly() {
+/// Allocates a generated function, and runs both checks of the result.
+pub fn check_allocation(bytes: &[u8]) -> Result<Checked, String> {
     let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
-    for seed in 0..4000 {
-        let (original, file) = Generator::new(seed).generate();
-        let mut func = original.clone();
-        allocator.allocate(&mut func, &file, &mut allocation);
-        assert_eq!(check(&original, &func, &file, &allocation), Ok(()), "seed {seed}");
-        assert_eq!(allocator.check_colours(&func, &allocation), Ok(()), "seed {seed}");
-    }
-}
-
-#[test]
-fn the_checker_notices_a_lost_store() {
-    let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
-    let (mut tried, mut noticed) = (0, 0);
-    for seed in 0..200 {
-        let (original, file) = Generator::new(seed).generate();
-        let mut func = original.clone();
-        allocator.allocate(&mut func, &file, &mut allocation);
-        let reads_slot =
-            func.operands.iter().any(|&o| matches!(allocation.place(&func, o), Place::Slot(_)));
-        let stores = allocation.steps.iter_mut().filter_map(|step| match step {
-            Step::Move(copy @ Move { to: Place::Slot(_), .. }) => Some(copy),
-            _ => None,
-        });
-        stores.for_each(|store| store.to = store.from);
-        if reads_slot {
-            tried += 1;
-            noticed += u32::from(check(&original, &func, &file, &allocation).is_err());
-        }
-    }
-    assert!(tried > 100 && noticed == tried, "{noticed} of {tried}");
-}
-
-#[test]
-fn the_colour_check_notices_neighbours_in_one_register() {
-    let mut func = Function::default();
-    let values = [(); 2].map(|()| func.values.push(VRegData::word(Class::Int)));
-    for role in [Role::Def, Role::Use] {
-        let operands =
-            Span::append(&mut func.operands, values.map(|value| Operand::new(value, role)));
-        func.insts.push(Inst::new(0, operands));
-    }
-    func.blocks.push(Block { insts: Span::new(0, 2), frequency: 1.0, ..Block::default() });
-    let file = RegisterFile { allocatable: [RegSet(3), RegSet(4)], callee_saved: RegSet::EMPTY };
-    let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
+    let (original, file) = Generator::new(bytes).generate();
+    let mut func = original.clone();
     allocator.allocate(&mut func, &file, &mut allocation);
-    assert_eq!(allocator.check_colours(&func, &allocation), Ok(()));
-    func.operands.iter_mut().for_each(|operand| operand.reg = Reg(0));
-    assert!(allocator.check_colours(&func, &allocation).is_err());
+    check(&original, &func, &file, &allocation)?;
+    allocator.check_colours(&func, &allocation).map(|()| Checked::Agreed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::seeded_bytes;
+
+    #[test]
+    fn the_checker_notices_a_lost_store() {
+        let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
+        let (mut tried, mut noticed) = (0, 0);
+        for seed in 0..200 {
+            let (original, file) = Generator::new(&seeded_bytes(seed)).generate();
+            let mut func = original.clone();
+            allocator.allocate(&mut func, &file, &mut allocation);
+            let reads_slot =
+                func.operands.iter().any(|&o| matches!(allocation.place(&func, o), Place::Slot(_)));
+            let stores = allocation.steps.iter_mut().filter_map(|step| match step {
+                Step::Move(copy @ Move { to: Place::Slot(_), .. }) => Some(copy),
+                _ => None,
+            });
+            stores.for_each(|store| store.to = store.from);
+            if reads_slot {
+                tried += 1;
+                noticed += u32::from(check(&original, &func, &file, &allocation).is_err());
+            }
+        }
+        assert!(tried > 100 && noticed == tried, "{noticed} of {tried}");
+    }
+
+    #[test]
+    fn the_colour_check_notices_neighbours_in_one_register() {
+        let mut func = Function::default();
+        let values = [(); 2].map(|()| func.values.push(VRegData::word(Class::Int)));
+        for role in [Role::Def, Role::Use] {
+            let operands =
+                Span::append(&mut func.operands, values.map(|value| Operand::new(value, role)));
+            func.insts.push(Inst::new(0, operands));
+        }
+        func.blocks.push(Block { insts: Span::new(0, 2), frequency: 1.0, ..Block::default() });
+        let file =
+            RegisterFile { allocatable: [RegSet(3), RegSet(4)], callee_saved: RegSet::EMPTY };
+        let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
+        allocator.allocate(&mut func, &file, &mut allocation);
+        assert_eq!(allocator.check_colours(&func, &allocation), Ok(()));
+        func.operands.iter_mut().for_each(|operand| operand.reg = Reg(0));
+        assert!(allocator.check_colours(&func, &allocation).is_err());
+    }
 }

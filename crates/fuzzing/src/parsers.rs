@@ -1,0 +1,43 @@
+//! Any bytes give each reader a result or an error, and what it accepts can be compiled.
+
+use sinopia::{Compiler, Error, Format, Options, Pipeline, Source};
+
+use crate::Checked;
+
+fn check_reader(path: &str, bytes: &[u8]) -> Result<Checked, String> {
+    let source =
+        Source::new(path, String::from_utf8_lossy(bytes)).map_err(|error| error.to_string())?;
+    let compiled = Compiler::new(Options { verify: true, ..Options::default() })
+        .and_then(|mut compiler| compiler.compile(&source, Format::Object));
+    match compiled {
+        Err(Error::Bug(what)) => Err(what),
+        Err(refusal) if refusal.to_string().is_empty() => Err("an error has no message".into()),
+        _ => Ok(Checked::Agreed),
+    }
+}
+
+/// The reader of the toy language.
+pub fn check_toy_parser(bytes: &[u8]) -> Result<Checked, String> {
+    check_reader("input.toy", bytes)
+}
+
+/// The reader of Sinopia's IR.
+pub fn check_ir_parser(bytes: &[u8]) -> Result<Checked, String> {
+    check_reader("input.sir", bytes)
+}
+
+/// The reader of LLVM's IR.
+pub fn check_llvm_parser(bytes: &[u8]) -> Result<Checked, String> {
+    check_reader("input.ll", bytes)
+}
+
+/// The reader of pipelines, whose results must print as they read.
+pub fn check_pipeline_parser(bytes: &[u8]) -> Result<Checked, String> {
+    let reprint = |text: &str| text.parse().map(|pipeline: Pipeline| pipeline.to_string());
+    match reprint(&String::from_utf8_lossy(bytes)) {
+        Ok(text) if reprint(&text).as_ref() != Ok(&text) => {
+            Err(format!("`{text}` does not read back"))
+        }
+        _ => Ok(Checked::Agreed),
+    }
+}
