@@ -23,6 +23,33 @@ pub(crate) enum Command {
     Run(Run),
     /// List the passes
     Passes,
+    /// Shrink an input and its passes while they still fail
+    Reduce(Reduce),
+    /// Name the first pass, and the function, at fault in a failure
+    Bisect(Investigate),
+}
+
+#[derive(Args)]
+pub(crate) struct Reduce {
+    #[command(flatten)]
+    pub(crate) case: Investigate,
+    /// Where to write the reduced IR [default: standard output]
+    #[arg(short, value_name = "OUT")]
+    pub(crate) output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Investigate {
+    /// The input that crashes the compiler, or that runs otherwise than in the interpreter
+    pub(crate) input: PathBuf,
+    /// Decide by this script instead. It gets a .sir file and a pipeline, and fails if they do
+    #[arg(long, value_name = "SCRIPT")]
+    pub(crate) test: Option<PathBuf>,
+    /// How long one trial may take
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = clap::value_parser!(u64).range(1..100_000))]
+    pub(crate) timeout: u64,
+    #[command(flatten)]
+    pub(crate) settings: Settings,
 }
 
 #[derive(Args)]
@@ -129,12 +156,27 @@ fn parse_level(suffix: &str) -> Result<Level, &'static str> {
 }
 
 impl Settings {
+    /// The flags that give another `sinopia` the same back end and checks.
+    pub(crate) fn back_end_flags(&self) -> Vec<OsString> {
+        let flags = [
+            Some(format!("-{}", self.level.name())),
+            self.target.as_ref().map(|target| format!("--target={target}")),
+            self.cpu.as_ref().map(|cpu| format!("--cpu={cpu}")),
+            (self.options().backend == sinopia::Backend::Cranelift)
+                .then(|| "--backend=cranelift".into()),
+            self.no_schedule.then(|| "--no-schedule".into()),
+            self.verify.then(|| "--verify".into()),
+        ];
+        flags.into_iter().flatten().map(Into::into).collect()
+    }
+
     pub(crate) fn options(&self) -> Options {
         Options {
             level: self.level,
             passes: self.passes.clone(),
             target: self.target.clone(),
             cpu: self.cpu.clone(),
+            backend: Default::default(),
             schedule: !self.no_schedule,
             threads: self.threads,
             verify: self.verify,

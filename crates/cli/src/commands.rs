@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use sinopia::interp::{self, Interpreter};
 use sinopia::ir::{Linkage, Module};
@@ -49,25 +49,35 @@ pub(crate) fn build(compiler: &mut Compiler, build: &Build) -> Result<ExitCode, 
 
 pub(crate) fn run(compiler: &mut Compiler, run: &Run) -> Result<ExitCode, Error> {
     let name = run.inputs.paths[0].as_os_str();
+    let args = [name].into_iter().chain(run.args.iter().map(AsRef::as_ref));
+    let args: Vec<_> = args.flat_map(|arg| CString::new(arg.as_bytes())).collect();
     if run.interpret {
         let module = optimized(compiler, only_input(&run.inputs, "--interpret takes")?)?;
-        let args = [name].into_iter().chain(run.args.iter().map(AsRef::as_ref));
-        let args: Vec<_> = args.flat_map(|arg| CString::new(arg.as_bytes())).collect();
         let step_limit = run.max_steps.unwrap_or(u64::MAX);
         let options = interp::Options { step_limit, ..Default::default() };
         let mut interpreter = Interpreter::new(&module, options)?;
         return Ok(ExitCode::from(interpreter.run_main(&args)? as u8));
     }
     let linker = gather(compiler, &run.inputs)?;
+    if let Some(image) = linker.load() {
+        drop(linker);
+        return image
+            .run_main(&args)
+            .map(exit_code)
+            .map_err(|error| Error::Input(error.to_string()));
+    }
     let program = linker.link()?;
     let child = Command::new(&program).arg0(name).args(&run.args).spawn();
     // The files go now, so that an interrupt cannot leave them behind.
     drop(linker);
-    let status = child.and_then(|mut child| child.wait()).map_err(Error::io("run", &program))?;
+    child.and_then(|mut child| child.wait()).map(exit_code).map_err(Error::io("run", &program))
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
     if status.signal().is_some() {
         write_stderr(&format!("error: the program ended with {status}\n"));
     }
-    Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8))
+    ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
 }
 
 pub(crate) fn passes() -> Result<ExitCode, Error> {

@@ -2,6 +2,8 @@
 
 mod args;
 mod commands;
+mod crash;
+mod debug;
 mod terminal;
 
 use std::process::ExitCode;
@@ -13,14 +15,26 @@ use args::{Cli, Command, Settings};
 
 /// Runs the command with the process's arguments.
 pub fn main() -> ExitCode {
+    crash::catch_panics();
     let status = match Cli::parse().command {
         Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),
         Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
         Command::Passes => commands::passes(),
+        Command::Reduce(reduce) => {
+            with_compiler(&reduce.case.settings, |c| debug::reduce(c, &reduce))
+        }
+        Command::Bisect(case) => with_compiler(&case.settings, |c| debug::bisect(c, &case)),
     };
     status.unwrap_or_else(|error| {
         terminal::show_error(&error);
-        ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+        ExitCode::from(match error {
+            Error::Usage(_) => 2,
+            Error::Bug(_) => {
+                crash::show_reproduction();
+                crash::BUG_STATUS
+            }
+            _ => 1,
+        })
     })
 }
 

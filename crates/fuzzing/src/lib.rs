@@ -33,3 +33,10 @@ pub enum Checked {
     /// The program has no one meaning, so it shows nothing.
     Discarded,
 }
+
+/// Panics with the finding of a check, which is how a fuzzer learns of it.
+pub fn expect(result: Result<Checked, String>) {
+    if let Err(finding) = result {
+        panic!("{finding}");
+    }
+}

@@ -6,6 +6,7 @@
 
 mod host;
 mod layout;
+mod process;
 mod relocate;
 
 use std::io::{self, Write};

@@ -171,9 +171,8 @@ impl Splitter<'_> {
         let call = self.builder.func.as_call(inst).expect("it is a call");
         let (callee, attrs, original) =
             (call.callee, call.attrs, self.module.signature(call.signature).clone());
-        let args: Vec<_> = call
-            .args
-            .to_vec()
+        let args = Vec::from(call.args);
+        let args: Vec<_> = args
             .into_iter()
             .zip(&original.params)
             .map(|(arg, &param)| self.outgoing(arg, param))

@@ -12,7 +12,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use bisect::{Culprit, bisect};
 pub use shrink::reduce;
 use sinopia_ir::Module;
-use sinopia_opt::{Options, Pipeline, Step, optimize};
+pub use sinopia_opt::Options;
+use sinopia_opt::{Pipeline, Step, optimize};
 
 /// An input, and the passes to run on it.
 #[derive(Clone, Debug)]

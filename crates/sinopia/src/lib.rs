@@ -26,9 +26,12 @@ mod source;
 pub use compiler::{Compiler, Format};
 pub use error::Error;
 pub use link::Linker;
-pub use options::{Options, parse_target};
+pub use options::{Backend, Options, parse_target};
 pub use output::{Permissions, write_output};
 pub use sinopia_opt::{Level, PASSES, Pipeline, Report};
 pub use source::{Diagnostics, Source};
 pub use target_lexicon::Triple;
-pub use {sinopia_abi as abi, sinopia_interp as interp, sinopia_ir as ir};
+pub use {
+    sinopia_abi as abi, sinopia_interp as interp, sinopia_ir as ir, sinopia_jit as jit,
+    sinopia_reduce as reduce,
+};

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use sinopia_jit::{Image, find_in_process};
 use tempfile::TempDir;
 
 use crate::Error;
@@ -47,6 +48,14 @@ impl Linker {
     /// Looks for libraries in `folder` too.
     pub fn search(&mut self, folder: &Path) {
         self.args.extend(["-L".into(), Path::new(".").join(folder).into()]);
+    }
+
+    /// The program in this process's memory, if it is one object that needs no linker.
+    pub fn load(&self) -> Option<Image> {
+        let [only] = &self.args[..] else { return None };
+        Image::load(&fs::read(only).ok()?, find_in_process)
+            .ok()
+            .filter(|image| image.address("main").is_some())
     }
 
     /// Links, and gives the path of the executable, which lasts as long as the linker.

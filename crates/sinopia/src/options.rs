@@ -7,6 +7,16 @@ use target_lexicon::{BinaryFormat, Environment, OperatingSystem, Triple};
 
 use crate::{Error, Level, Pipeline};
 
+/// A route from optimised IR to machine code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    /// Sinopia's own selection, allocation and scheduling.
+    #[default]
+    Native,
+    /// Cranelift's.
+    Cranelift,
+}
+
 /// How to compile.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -18,6 +28,8 @@ pub struct Options {
     pub target: Option<Triple>,
     /// The processor to compile for; by default the target's baseline.
     pub cpu: Option<String>,
+    /// The route to machine code.
+    pub backend: Backend,
     /// Run the instruction scheduler.
     pub schedule: bool,
     /// The most threads to use; by default one for each core. The output does not depend on it.
@@ -39,6 +51,7 @@ impl Default for Options {
             passes: None,
             target: None,
             cpu: None,
+            backend: Backend::default(),
             schedule: true,
             threads: None,
             verify: false,
