@@ -60,6 +60,8 @@ pub enum RelocationKind {
     Call,
     /// The operand of a load of the address from the global offset table.
     Got,
+    /// As `Got`, for the entry that holds a thread-local's distance from the thread pointer.
+    ThreadOffset,
 }
 
 /// A DWARF call-frame rule. Registers have their DWARF numbers.

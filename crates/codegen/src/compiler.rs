@@ -158,8 +158,7 @@ impl<'t, T: Target> Compiler<'t, T> {
         finished(Stage::Select);
 
         let Selection { func, needs, .. } = &mut self.selection;
-        self.frame.frame_pointer = needs.align > T::STACK_ALIGN.into();
-        let file = self.target.registers(self.frame.frame_pointer);
+        let file = self.frame.reserve_registers(self.target, needs);
         let (blocks, original) = (func.blocks.len(), self.options.verify.then(|| func.clone()));
         self.allocator.allocate(func, &file, &mut self.allocation);
         finished(Stage::Allocate);
@@ -177,7 +176,7 @@ impl<'t, T: Target> Compiler<'t, T> {
         }
 
         self.layout.compute(func, &self.allocator.regions, blocks, &self.allocation);
-        self.frame.place_slots(source, needs, &self.allocation)?;
+        self.frame.place_slots(needs, &self.allocation)?;
         if self.frame.shrink_wrap(func, &file, needs, &self.allocation, &self.layout) {
             self.frame.align = self.frame.align.max(T::STACK_ALIGN);
         }

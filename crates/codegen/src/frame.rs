@@ -4,6 +4,9 @@
 //! own slots with the smallest first, so that most offsets are short. The target puts the saved
 //! registers above them.
 //!
+//! In a *dynamic* frame, `alloca` moves the stack pointer down, and the outgoing arguments with it.
+//! The rest is then found from the frame pointer, or, if it was aligned by force, from a base pointer.
+//!
 //! The prologue is shrink-wrapped. A block that calls, touches the frame or uses a callee-saved
 //! register is *framed*, and so is all that follows it; the predecessors of a block are framed alike.
 //! A prologue stands wherever framed code begins. An early return, or a leaf whose only calls are to
@@ -12,14 +15,17 @@
 use cranelift_entity::SecondaryMap;
 use sinopia_ir::Slot;
 
-use crate::Error;
 use crate::layout::Layout;
 use crate::mir::{Allocation, Effects, Function, Place, Step};
-use crate::registers::{RegSet, RegisterFile};
+use crate::registers::{Class, Reg, RegSet, RegisterFile};
+use crate::rooms::Room;
 use crate::table::reset;
+use crate::{Error, Target};
 
 /// The largest frame, in bytes.
 const MAX_SIZE: u64 = 1 << 30;
+/// The stack is touched at least once in this many bytes, so that it cannot grow past its guard page.
+pub const PROBE_INTERVAL: u32 = 4096;
 /// Prologues are not repeated if they would save more registers than this in all.
 const MAX_SAVES: usize = 24;
 
@@ -32,6 +38,12 @@ pub struct Needs {
     pub outgoing: u64,
     /// The greatest alignment of anything in the frame.
     pub align: u64,
+    /// The bytes in which a variadic function saves its argument registers, if it reads them.
+    pub save_area: u64,
+    /// Whether the stack pointer moves after the prologue.
+    pub dynamic: bool,
+    /// The rooms of the slots, and the room of each of `slots`, once selection is over.
+    pub(crate) rooms: (Vec<Room>, Vec<usize>),
     /// The constants that are addresses in the frame.
     pub(crate) recipes: Vec<bool>,
 }
@@ -43,14 +55,22 @@ pub struct Frame {
     pub slots: SecondaryMap<Slot, u32>,
     /// The offset of each spill slot.
     pub spills: Vec<u32>,
-    /// The bytes that those take, with the outgoing arguments.
+    /// The offset of the area for a variadic function's registers, which is aligned to 16.
+    pub save_area: u32,
+    /// The bytes of the outgoing arguments. What `alloca` gives starts there.
+    pub outgoing: u32,
+    /// The bytes that all those take.
     pub size: u32,
     /// The alignment that the stack pointer must have. It is the ABI's at least if there is a call.
     pub align: u32,
     /// The callee-saved registers that are used.
     pub saved: RegSet,
-    /// Whether the stack pointer is aligned by force, so that a frame pointer must remember it.
+    /// Whether a frame pointer must remember the stack pointer, which moves or is aligned by force.
     pub frame_pointer: bool,
+    /// Whether the stack pointer moves after the prologue. The offsets here count from where it was.
+    pub dynamic: bool,
+    /// If it both moves and is aligned by force, the saved register that the prologue copies it to.
+    pub base_pointer: Option<Reg>,
     framed: Vec<bool>,
     /// Whether a block has a framed predecessor.
     inherits: Vec<bool>,
@@ -58,13 +78,37 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Decides which pointers the frame needs, and returns the registers that are left.
+    pub(crate) fn reserve_registers<T: Target>(
+        &mut self,
+        target: &T,
+        needs: &Needs,
+    ) -> RegisterFile {
+        let realigns = needs.align > T::STACK_ALIGN.into();
+        (self.dynamic, self.frame_pointer) = (needs.dynamic, needs.dynamic || realigns);
+        let mut file = target.registers(self.frame_pointer);
+        let spare = (file.callee_saved & file.of(Class::Int)).last();
+        self.base_pointer = spare.filter(|_| needs.dynamic && realigns);
+        if let Some(base) = self.base_pointer {
+            file.allocatable[Class::Int as usize] -= base;
+            file.callee_saved -= base;
+        }
+        file
+    }
+
+    /// Whether the prologue must touch each page. It is then at the entry, with registers to spare.
+    pub fn needs_probes(&self) -> bool {
+        self.size + self.align > PROBE_INTERVAL
+    }
+
     pub(crate) fn place_slots(
         &mut self,
-        source: &sinopia_ir::Function,
-        needs: &mut Needs,
+        needs: &Needs,
         allocation: &Allocation,
     ) -> Result<(), Error> {
-        let (mut end, mut greatest) = (needs.outgoing, needs.align.max(1));
+        let mut greatest = needs.align.max(1);
+        let mut end = needs.outgoing.next_multiple_of(if needs.dynamic { greatest } else { 1 });
+        self.outgoing = end as u32;
         let mut take = |size: u64, align: u64| {
             let offset = end.min(MAX_SIZE + 1).next_multiple_of(align);
             end = offset.saturating_add(size);
@@ -74,11 +118,16 @@ impl Frame {
         self.spills.clear();
         self.spills
             .extend(allocation.slot_bytes.iter().map(|&size| take(size.into(), size.into())));
-        needs.slots.sort_unstable_by_key(|&slot| (source.slots[slot].size, slot));
-        needs.slots.dedup();
-        for &slot in &needs.slots {
-            let data = &source.slots[slot];
-            self.slots[slot] = take(data.size.max(1), data.align.bytes());
+        let (rooms, room_of) = &needs.rooms;
+        let mut by_size: Vec<_> = (0..rooms.len()).collect();
+        by_size.sort_by_key(|&room| rooms[room].size);
+        let mut offsets = vec![0; rooms.len()];
+        by_size
+            .into_iter()
+            .for_each(|room| offsets[room] = take(rooms[room].size, rooms[room].align));
+        needs.slots.iter().zip(room_of).for_each(|(&slot, &room)| self.slots[slot] = offsets[room]);
+        if needs.save_area > 0 {
+            self.save_area = take(needs.save_area, 16);
         }
         if end > MAX_SIZE || greatest > MAX_SIZE / 4 {
             return Err(Error::Unsupported("a stack frame of more than 1 GiB".into()));
@@ -98,7 +147,7 @@ impl Frame {
     ) -> bool {
         reset(&mut self.framed, func.blocks.len(), false);
         reset(&mut self.inherits, func.blocks.len(), false);
-        self.saved = RegSet::EMPTY;
+        self.saved = self.base_pointer.map_or(RegSet::EMPTY, RegSet::from);
         let mut calls = false;
         for block in layout.blocks() {
             let (mut regs, mut effects) = (RegSet::EMPTY, Effects::empty());
@@ -128,7 +177,7 @@ impl Frame {
         }
         self.spread(func, layout);
         let prologues = layout.blocks().filter(|&block| self.has_prologue(block)).count();
-        if prologues * self.saved.size() > MAX_SAVES {
+        if prologues * self.saved.size() > MAX_SAVES || self.needs_probes() {
             self.mark(0);
             self.spread(func, layout);
         }

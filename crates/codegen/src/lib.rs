@@ -17,6 +17,7 @@ pub mod mir;
 pub mod regalloc;
 mod regions;
 pub mod registers;
+pub mod rooms;
 pub mod schedule;
 mod table;
 mod target;

@@ -242,6 +242,9 @@ pub struct Function {
     pub operands: Vec<Operand>,
     /// The pool of block parameters and edge arguments.
     pub lists: Vec<VReg>,
+    /// Whether a call may return again later, when values that seem dead must still be in their
+    /// spill slots.
+    pub returns_twice: bool,
     /// For each class, a value of the greatest size. The allocator sets it.
     pub(crate) widest: [VReg; 2],
 }
@@ -255,6 +258,7 @@ impl Function {
         self.insts.clear();
         self.operands.clear();
         self.lists.clear();
+        self.returns_twice = false;
     }
 
     /// The operands of instruction `inst`.

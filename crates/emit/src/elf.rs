@@ -2,41 +2,57 @@
 
 use cranelift_entity::SecondaryMap;
 use object::write::{self, Object, SectionId, StandardSection, SymbolId, SymbolSection};
-use object::{BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolScope};
+use object::{
+    BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolScope,
+    elf,
+};
 use sinopia_codegen::{MachineCode, Referent, Relocation, RelocationKind};
-use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind};
+use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind, SymbolTraits};
 
 use crate::machine::Machine;
+use crate::sections::{Section, Sections, visibility};
 use crate::{Error, unwind};
 
 /// Code reaches data by 32-bit distances, so all of it must lie within this many bytes.
 const MAX_DATA: u64 = (1 << 31) - (1 << 24);
 
+/// A section, and an offset in it.
+type Place = (SectionId, u64);
+
 /// The object that holds `functions`, which are the compiled bodies of `module`, and its data.
 pub fn write_object(module: &Module, functions: &[MachineCode]) -> Result<Vec<u8>, Error> {
     let machine = Machine::of(module.triple.architecture)?;
-    let object = Object::new(BinaryFormat::Elf, machine.architecture, Endianness::Little);
-    let mut writer =
-        Writer { module, machine, object, symbols: SecondaryMap::new(), library: Vec::new() };
+    let mut object = Object::new(BinaryFormat::Elf, machine.architecture, Endianness::Little);
+    let Sections { all, of } = Sections::new(module);
+    let sections: Vec<_> = all.iter().map(|section| add_section(&mut object, section)).collect();
+    let (symbols, places, library) = Default::default();
+    let mut writer = Writer { module, machine, object, symbols, places, library };
     writer.check_symbols()?;
-    let data = writer.define_data();
-    writer.define_functions(functions)?;
-    for (section, start, data) in data {
-        for relocation in &data.relocations {
-            let symbol = writer.symbol(relocation.symbol);
-            let offset = start + relocation.offset;
-            writer.relocate(
-                section,
-                offset,
-                RelocationKind::Absolute,
-                symbol,
-                relocation.addend,
-            )?;
-        }
+    let section_of = |symbol| of[symbol].map(|index| sections[index]);
+    let data =
+        || module.symbols.keys().filter_map(|symbol| Some((symbol, module.data_of(symbol)?)));
+
+    data().for_each(|(symbol, data)| writer.define_datum(symbol, data, section_of(symbol)));
+    for code in functions {
+        writer.define_function(code, section_of(code.symbol).expect("it has a body"));
     }
+    writer.define_aliases();
+    data().try_for_each(|(symbol, data)| writer.relocate_datum(symbol, data))?;
+    for code in functions {
+        writer.relocate_function(code, sections[Sections::POOLS])?;
+    }
+    writer.describe_frames(functions)?;
     // Without this section, linkers make the stack executable.
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     Ok(writer.object.write()?)
+}
+
+fn add_section(object: &mut Object, section: &Section) -> SectionId {
+    let kind = if section.is_zeroed() { SectionKind::UninitializedData } else { SectionKind::Data };
+    let id = object.add_section(Vec::new(), section.name.into(), kind);
+    let sh_flags = section.flags().fold(elf::SHF_ALLOC, |all, (flag, _)| all | flag);
+    object.section_mut(id).flags = SectionFlags::Elf { sh_type: section.elf_type().0, sh_flags };
+    id
 }
 
 struct Writer<'a> {
@@ -44,10 +60,12 @@ struct Writer<'a> {
     machine: Machine,
     object: Object<'a>,
     symbols: SecondaryMap<Symbol, Option<SymbolId>>,
+    /// Where each definition went, and its size.
+    places: SecondaryMap<Symbol, Option<(Place, u64)>>,
     library: Vec<(&'static str, SymbolId)>,
 }
 
-impl<'a> Writer<'a> {
+impl Writer<'_> {
     fn check_symbols(&self) -> Result<(), Error> {
         let mut total = 0u64;
         for (symbol, data) in self.module.live_symbols() {
@@ -56,6 +74,14 @@ impl<'a> Writer<'a> {
             total = total.saturating_add(size);
             let why = match () {
                 () if data.name.contains('\0') => "has a zero byte in its name",
+                () if data.section.as_ref().is_some_and(|name| name.contains('\0')) => {
+                    "has a zero byte in the name of its section"
+                }
+                () if matches!(data.kind, SymbolKind::Alias { target, .. }
+                    if self.module.symbols[target].linkage == Linkage::Common) =>
+                {
+                    "is an alias of a common symbol, which has no place yet"
+                }
                 () if total > MAX_DATA => {
                     "does not fit: an object's data must be under 2 GiB in all"
                 }
@@ -71,120 +97,134 @@ impl<'a> Writer<'a> {
         if let Some(id) = self.symbols[symbol] {
             return id;
         }
-        let data = &self.module.symbols[symbol];
-        let kind = match data.kind {
-            SymbolKind::Function { .. } => object::SymbolKind::Text,
-            _ => object::SymbolKind::Data,
+        let about = &self.module.symbols[symbol];
+        let named = if let SymbolKind::Alias { target, .. } = about.kind { target } else { symbol };
+        let kind = match () {
+            () if about.traits.contains(SymbolTraits::THREADLOCAL) => elf::STT_TLS,
+            () if !self.module.defines(symbol) => elf::STT_NOTYPE,
+            () if self.module.bodies[named].is_some() => elf::STT_FUNC,
+            () => elf::STT_OBJECT,
         };
-        let id = self.declare(&data.name, kind, data.linkage);
+        let id = self.declare(&about.name, kind, about.linkage, about.traits);
         self.symbols[symbol] = Some(id);
         id
     }
 
-    fn declare(&mut self, name: &str, kind: object::SymbolKind, linkage: Linkage) -> SymbolId {
+    fn declare(
+        &mut self,
+        name: &str,
+        kind: elf::SymbolType,
+        linkage: Linkage,
+        traits: SymbolTraits,
+    ) -> SymbolId {
+        let (scope, binding) = match linkage {
+            Linkage::Internal => (SymbolScope::Compilation, elf::STB_LOCAL),
+            Linkage::Weak => (SymbolScope::Dynamic, elf::STB_WEAK),
+            Linkage::External | Linkage::Common => (SymbolScope::Dynamic, elf::STB_GLOBAL),
+        };
+        let st_other = visibility(traits).map_or(elf::STV_DEFAULT, |(number, _)| number).into();
         self.object.add_symbol(write::Symbol {
             name: name.into(),
             value: 0,
             size: 0,
-            kind,
-            scope: match linkage {
-                Linkage::Internal => SymbolScope::Compilation,
-                _ => SymbolScope::Dynamic,
-            },
-            weak: false,
+            kind: object::SymbolKind::Data,
+            scope,
+            weak: linkage == Linkage::Weak,
             section: SymbolSection::Undefined,
-            flags: SymbolFlags::None,
+            flags: SymbolFlags::Elf { st_info: binding | kind, st_other },
         })
     }
 
-    /// Places each datum, and returns where those with relocations went.
-    fn define_data(&mut self) -> Vec<(SectionId, u64, &'a Data)> {
-        let module = self.module;
-        let mut relocated = Vec::new();
-        for (symbol, data) in module.symbols.keys().filter_map(|s| Some((s, module.data_of(s)?))) {
-            let (id, align) = (self.symbol(symbol), data.align.bytes());
-            let is_plain = data.relocations.is_empty();
-            let (section, start);
-            // Even an empty datum has an address of its own.
-            let room = data.size.max(1);
-            if data.writable && is_plain && data.bytes.iter().all(|&byte| byte == 0) {
-                section = self.object.section_id(StandardSection::UninitializedData);
-                start = self.object.append_section_bss(section, room, align);
-            } else {
-                section = self.object.section_id(match (data.writable, is_plain) {
-                    (true, _) => StandardSection::Data,
-                    (false, true) => StandardSection::ReadOnlyData,
-                    (false, false) => StandardSection::ReadOnlyDataWithRel,
-                });
-                start = self.object.append_section_data(section, &data.bytes, align);
-                self.object.append_section_data(
-                    section,
-                    &vec![0; room as usize - data.bytes.len()],
-                    1,
-                );
-            }
-            self.object.set_symbol_data(id, section, start, data.size);
-            if !is_plain {
-                relocated.push((section, start, data));
-            }
-        }
-        relocated
+    fn define(&mut self, symbol: Symbol, place: Place, size: u64) {
+        let id = self.symbol(symbol);
+        self.object.set_symbol_data(id, place.0, place.1, size);
+        self.places[symbol] = Some((place, size));
     }
 
-    fn define_functions(&mut self, functions: &[MachineCode]) -> Result<(), Error> {
+    fn place(&self, symbol: Symbol) -> Place {
+        self.places[symbol].expect("it has been defined").0
+    }
+
+    fn define_datum(&mut self, symbol: Symbol, data: &Data, section: Option<SectionId>) {
+        // Even an empty datum has an address of its own, unless its section is read as an array.
+        let is_listed = self.module.symbols[symbol].section.is_some();
+        let (room, align) = (data.size.max(u64::from(!is_listed)), data.align.bytes());
+        let Some(id) = section else {
+            let common = self.symbol(symbol);
+            let common = self.object.symbol_mut(common);
+            return (common.section, common.size, common.value) =
+                (SymbolSection::Common, room, align);
+        };
+        let section = self.object.section_mut(id);
+        let start;
+        if section.is_bss() {
+            start = section.append_bss(room, align);
+        } else {
+            start = section.append_data(&data.bytes, align);
+            section.append_data(&vec![0; room as usize - data.bytes.len()], 1);
+        }
+        self.define(symbol, (id, start), data.size);
+    }
+
+    fn define_function(&mut self, code: &MachineCode, id: SectionId) {
+        let align = self.module.symbols[code.symbol].code_align.bytes().max(code.align.into());
+        let section = self.object.section_mut(id);
+        let end = section.data().len();
+        let start = section.append_data(&code.text, align);
+        section.data_mut()[end..start as usize].fill(self.machine.padding);
+        self.define(code.symbol, (id, start), code.text.len() as u64);
+    }
+
+    fn define_aliases(&mut self) {
+        for (symbol, about) in self.module.live_symbols() {
+            if let SymbolKind::Alias { target, offset } = about.kind {
+                let ((section, start), size) =
+                    self.places[target].expect("an alias names a definition");
+                self.define(symbol, (section, start + offset), size.saturating_sub(offset));
+            }
+        }
+    }
+
+    fn relocate_datum(&mut self, symbol: Symbol, data: &Data) -> Result<(), Error> {
+        data.relocations.iter().try_for_each(|relocation| {
+            let ((section, start), target) = (self.place(symbol), self.symbol(relocation.symbol));
+            let offset = start + relocation.offset;
+            self.relocate(section, offset, RelocationKind::Absolute, target, relocation.addend)
+        })
+    }
+
+    fn relocate_function(&mut self, code: &MachineCode, pools: SectionId) -> Result<(), Error> {
+        let text = self.place(code.symbol);
+        let pool = match &code.pool[..] {
+            [] => (pools, 0),
+            bytes => (pools, self.object.append_section_data(pools, bytes, code.pool_align.into())),
+        };
+        for (relocations, place) in [(&code.relocations, text), (&code.pool_relocations, pool)] {
+            for &Relocation { offset, kind, referent, addend } in relocations {
+                let (symbol, base) = match referent {
+                    Referent::Symbol(symbol) => (self.symbol(symbol), 0),
+                    Referent::Library(name) => (self.library_function(name), 0),
+                    Referent::Text => (self.object.section_symbol(text.0), text.1),
+                    Referent::Pool => (self.object.section_symbol(pool.0), pool.1),
+                };
+                let offset = place.1 + u64::from(offset);
+                self.relocate(place.0, offset, kind, symbol, addend + base as i64)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn describe_frames(&mut self, functions: &[MachineCode]) -> Result<(), Error> {
         if functions.is_empty() {
             return Ok(());
         }
-        let text = self.object.section_id(StandardSection::Text);
-        let mut bytes = Vec::with_capacity(functions.iter().map(|f| f.text.len() + 16).sum());
-        let mut starts = Vec::with_capacity(functions.len());
-        for code in functions {
-            bytes.resize(bytes.len().next_multiple_of(code.align as usize), self.machine.padding);
-            starts.push(bytes.len() as u64);
-            let id = self.symbol(code.symbol);
-            self.object.set_symbol_data(id, text, bytes.len() as u64, code.text.len() as u64);
-            bytes.extend_from_slice(&code.text);
-        }
-        let align = functions.iter().map(|code| code.align).fold(1, u32::max);
-        self.object.set_section_data(text, bytes, align.into());
-
-        for (code, &start) in functions.iter().zip(&starts) {
-            let mut pool = (text, 0);
-            if !code.pool.is_empty() {
-                let section = self.object.section_id(StandardSection::ReadOnlyData);
-                pool = (
-                    section,
-                    self.object.append_section_data(section, &code.pool, code.pool_align.into()),
-                );
-            }
-            for (relocations, place) in
-                [(&code.relocations, (text, start)), (&code.pool_relocations, pool)]
-            {
-                for &Relocation { offset, kind, referent, addend } in relocations {
-                    let (symbol, base) = match referent {
-                        Referent::Symbol(symbol) => (self.symbol(symbol), 0),
-                        Referent::Library(name) => (self.library_function(name), 0),
-                        Referent::Text => (self.object.section_symbol(text), start),
-                        Referent::Pool => (self.object.section_symbol(pool.0), pool.1),
-                    };
-                    self.relocate(
-                        place.0,
-                        place.1 + u64::from(offset),
-                        kind,
-                        symbol,
-                        addend + base as i64,
-                    )?;
-                }
-            }
-        }
-
-        let frames = unwind::eh_frame(&self.machine, functions.iter().zip(starts))?;
+        let frames = unwind::eh_frame(&self.machine, functions)?;
         let section = self.object.section_id(StandardSection::EhFrame);
         self.object.set_section_data(section, frames.bytes.into_vec(), 8);
-        let symbol = self.object.section_symbol(text);
-        for relocation in frames.relocations {
-            let offset = relocation.offset as u64;
-            self.relocate(section, offset, RelocationKind::Relative, symbol, relocation.addend)?;
+        for (relocation, code) in frames.relocations.iter().zip(functions) {
+            let (text, start) = self.place(code.symbol);
+            let (offset, symbol) = (relocation.offset as u64, self.object.section_symbol(text));
+            self.relocate(section, offset, RelocationKind::Relative, symbol, start as i64)?;
         }
         Ok(())
     }
@@ -196,10 +236,10 @@ impl<'a> Writer<'a> {
         }
         let declared = self.module.find_symbol(name);
         let id = match declared
-            .filter(|&symbol| self.module.symbols[symbol].linkage == Linkage::External)
+            .filter(|&symbol| self.module.symbols[symbol].linkage != Linkage::Internal)
         {
             Some(symbol) => self.symbol(symbol),
-            None => self.declare(name, object::SymbolKind::Text, Linkage::External),
+            None => self.declare(name, elf::STT_NOTYPE, Linkage::External, SymbolTraits::empty()),
         };
         self.library.push((name, id));
         id

@@ -1,12 +1,15 @@
-//! Writes a module's machine code and data as a position-independent ELF object.
+//! Writes a module's machine code and data as a position-independent ELF object, or as assembly.
 //!
 //! The code may come from any back end: all that is needed is a [`MachineCode`] for each function.
 
 mod elf;
+mod listing;
 mod machine;
+mod sections;
 mod unwind;
 
 pub use elf::write_object;
+pub use listing::{Listing, assembly, with_addend};
 #[doc(no_inline)]
 pub use sinopia_codegen::MachineCode;
 

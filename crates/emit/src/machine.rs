@@ -25,6 +25,7 @@ const X86_64: Machine = Machine {
         RelocationKind::Relative => elf::R_X86_64_PC32,
         RelocationKind::Call => elf::R_X86_64_PLT32,
         RelocationKind::Got => elf::R_X86_64_REX_GOTPCRELX,
+        RelocationKind::ThreadOffset => elf::R_X86_64_GOTTPOFF,
     },
     padding: 0xcc,
     return_address: gimli::X86_64::RA,

@@ -10,7 +10,7 @@ use sinopia_codegen::{MachineCode, UnwindRule};
 use crate::Error;
 use crate::machine::Machine;
 
-/// The section's bytes, and its references to the text: each is relative, in 32 bits.
+/// The section's bytes, and a reference to each function in turn, which is relative, in 32 bits.
 pub(crate) struct Section {
     pub(crate) bytes: EndianVec<LittleEndian>,
     pub(crate) relocations: Vec<Relocation>,
@@ -32,19 +32,16 @@ impl RelocateWriter for Section {
     }
 }
 
-/// Describes `functions`, each with its offset in the text.
-pub(crate) fn eh_frame<'a>(
-    machine: &Machine,
-    functions: impl Iterator<Item = (&'a MachineCode, u64)>,
-) -> Result<Section, Error> {
+/// Describes `functions`.
+pub(crate) fn eh_frame(machine: &Machine, functions: &[MachineCode]) -> Result<Section, Error> {
     let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
     let mut common = CommonInformationEntry::new(encoding, 1, -8, machine.return_address);
     common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
     machine.on_entry.iter().for_each(|rule| common.add_instruction(rule.clone()));
     let mut table = FrameTable::default();
     let common = table.add_cie(common);
-    for (code, offset) in functions {
-        let start = Address::Symbol { symbol: 0, addend: offset as i64 };
+    for (symbol, code) in functions.iter().enumerate() {
+        let start = Address::Symbol { symbol, addend: 0 };
         let mut entry = FrameDescriptionEntry::new(start, code.text.len() as u32);
         for &(offset, rule) in &code.unwind {
             entry.add_instruction(offset, instruction(rule));

@@ -36,7 +36,7 @@ impl Target for X86_64 {
     }
 
     fn supports(&self, ty: Type) -> bool {
-        ty.bits() <= 64
+        ty.bits() <= 64 || ty == Type::F80 || ty.is_vector()
     }
 
     fn entry(cx: &mut Lower<Self>) {

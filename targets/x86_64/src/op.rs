@@ -28,7 +28,11 @@ impl Size {
 
     /// The size at which values of type `ty` are computed.
     pub(crate) fn holding(ty: Type) -> Size {
-        if ty.bits() <= 32 { Size::Long } else { Size::Quad }
+        match ty.bits() {
+            ..=32 => Size::Long,
+            128 => Size::Octa,
+            _ => Size::Quad,
+        }
     }
 
     pub(crate) fn bits(self) -> u32 {
@@ -83,6 +87,10 @@ pub(crate) enum Probe {
     Test,
     BitTest,
     FloatCompare,
+    /// Compares the top of the x87's stack with the next, or the next with the top, and pops both.
+    X87 {
+        top_first: bool,
+    },
 }
 
 /// How an operation's two inputs decide a condition.
@@ -141,10 +149,46 @@ impl Float {
     }
 }
 
+/// An operation on the x87's stack. A float in an `xmm` register has the operation's size.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum X87 {
+    Load,
+    Store,
+    FromXmm,
+    ToXmm,
+    /// Replaces the top two values. The top is the second operand.
+    Binary(Opcode),
+}
+
+/// An operation on vectors with lanes of some type. An index or a count is the immediate.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Packed {
+    /// One that [`Opcode::works_on`] the vector.
+    Lanewise(Opcode),
+    /// Fills the vector with the input's first lane.
+    Splat,
+    /// Brings a lane of 32 or 64 bits to the front.
+    ToFront,
+    /// The 16-bit lane, to a general register.
+    ExtractWord,
+    /// Replaces a lane of 16 bits from a general register, or one of 64 from an `xmm` register.
+    Insert,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Atomic {
+    Add,
+    Swap,
+    /// Expects `rax`, and leaves the old value there.
+    CompareAndSwap,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Kind {
     /// Defines the parameters that arrive in registers.
     Entry,
+    /// As `Entry`, and saves the argument registers of each class from this one on.
+    VariadicEntry([u8; 2]),
     /// Copies or loads an input of the operation's size, extending it with zeros.
     Move,
     /// Extends an input of this size with its sign.
@@ -189,6 +233,19 @@ pub(crate) enum Kind {
     FloatToInt(Size),
     BitsToFloat,
     FloatToBits,
+    X87(X87),
+    Packed(Packed, Type),
+    /// Exchanges the first input with memory, which is the second.
+    Atomic(Atomic),
+    Fence,
+    /// No code.
+    Barrier,
+    /// The thread pointer plus the input.
+    ThreadAddress,
+    /// Lowers the stack pointer by the input, a multiple of 16, and gives the room that this makes.
+    Allocate,
+    SaveStack,
+    RestoreStack,
     /// Calls the first input, or the base of the address if there is no input.
     Call,
     Branch(Test),
@@ -211,7 +268,7 @@ impl Kind {
             }
             Kind::Float(Float::Mul) => Timing::FloatMultiply,
             Kind::Float(Float::Div) | Kind::SquareRoot => Timing::FloatDivide,
-            Kind::Float(_) => Timing::FloatAdd,
+            Kind::Float(_) | Kind::Packed(..) => Timing::FloatAdd,
             Kind::Reprecise | Kind::IntToFloat(_) | Kind::FloatToInt(_) => Timing::Convert,
             Kind::BitsToFloat | Kind::FloatToBits => Timing::Convert,
             _ => Timing::Alu,
@@ -228,9 +285,13 @@ pub(crate) enum Base {
     Incoming,
     /// The arguments of the next call.
     Outgoing,
+    /// Where a variadic function saves its argument registers.
+    SaveArea,
     Symbol(Symbol),
     /// The symbol's entry in the global offset table.
     Got(Symbol),
+    /// The entry there that holds the symbol's distance from the thread pointer.
+    ThreadOffset(Symbol),
     Library(Library),
     Pool,
 }
@@ -247,13 +308,20 @@ impl Base {
     /// What the linker must find, for a base that is counted from the instruction pointer.
     pub(crate) fn referent(self) -> Option<Referent> {
         match self {
-            Base::Symbol(symbol) | Base::Got(symbol) => Some(Referent::Symbol(symbol)),
+            Base::Symbol(symbol) | Base::Got(symbol) | Base::ThreadOffset(symbol) => {
+                Some(Referent::Symbol(symbol))
+            }
             Base::Library(Library::Memcpy) => Some(Referent::Library("memcpy")),
             Base::Library(Library::Memmove) => Some(Referent::Library("memmove")),
             Base::Library(Library::Memset) => Some(Referent::Library("memset")),
             Base::Pool => Some(Referent::Pool),
-            Base::Reg | Base::Slot(_) | Base::Incoming | Base::Outgoing => None,
+            Base::Reg | Base::Slot(_) | Base::Incoming | Base::Outgoing | Base::SaveArea => None,
         }
+    }
+
+    /// Whether it exists only once the prologue has run.
+    pub(crate) fn is_in_frame(self) -> bool {
+        matches!(self, Base::Slot(_) | Base::Outgoing | Base::SaveArea)
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) const RCX: Reg = Reg(1);
 pub(crate) const RDX: Reg = Reg(2);
 pub(crate) const RSP: Reg = Reg(4);
 pub(crate) const RBP: Reg = Reg(5);
+pub(crate) const R11: Reg = Reg(11);
 
 const GENERAL: RegSet = RegSet(0xffff & !(1 << RSP.0));
 const XMM: RegSet = RegSet(0xffff_0000);
@@ -21,7 +22,10 @@ pub(crate) const ARGUMENTS: [&[Reg]; 2] = [
     &[Reg(16), Reg(17), Reg(18), Reg(19), Reg(20), Reg(21), Reg(22), Reg(23)],
 ];
 /// The registers of results, for each class.
-pub(crate) const RESULTS: [&[Reg]; 2] = [&[RAX, RDX], &[Reg(16), Reg(17)]];
+pub(crate) const RESULTS: [&[Reg]; 2] = [&[RAX, RDX], &[Reg(16), Reg(17), Reg(18), Reg(19)]];
+/// Where each class starts in a variadic function's save area, and the bytes of each register there.
+pub(crate) const SAVE_AREA: [(i32, i32); 2] = [(0, 8), (48, 16)];
+pub(crate) const SAVE_AREA_BYTES: u64 = 176;
 
 pub(crate) fn file(frame_pointer: bool) -> RegisterFile {
     let general = if frame_pointer { GENERAL - RBP } else { GENERAL };

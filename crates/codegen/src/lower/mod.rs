@@ -15,7 +15,9 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use sinopia_analysis::{Analyses, Frequencies};
 use sinopia_flow::Loops;
-use sinopia_ir::{Block, Flags, Function, Module, Opcode, Slot, Type, Value};
+use sinopia_ir::{
+    Attrs, Block, Flags, Function, Linkage, Module, Opcode, Slot, Symbol, SymbolTraits, Type, Value,
+};
 
 use self::control::Draft;
 pub(crate) use self::pool::Pool;
@@ -80,7 +82,21 @@ pub struct Lower<'a, T: Target> {
 
 /// The class of register that holds a value of type `ty`.
 pub fn class_of(ty: Type) -> Class {
-    if ty.is_float() { Class::Float } else { Class::Int }
+    if ty.is_float() || ty.is_vector() { Class::Float } else { Class::Int }
+}
+
+/// Whether each thread has its own `symbol`.
+pub fn is_thread_local(module: &Module, symbol: Symbol) -> bool {
+    module.symbols[symbol].traits.contains(SymbolTraits::THREADLOCAL)
+}
+
+/// Whether `symbol` is at a distance from the module's code that the linker knows. One that other
+/// modules can see may not be, once this one is in a shared library.
+pub fn is_near(module: &Module, symbol: Symbol) -> bool {
+    let about = &module.symbols[symbol];
+    let may_be_null = about.linkage == Linkage::Weak && !module.defines(symbol);
+    let is_own = about.linkage == Linkage::Internal || about.traits.contains(SymbolTraits::NEARBY);
+    is_own && !may_be_null && !is_thread_local(module, symbol)
 }
 
 impl<T: Target> Lower<'_, T> {
@@ -97,6 +113,7 @@ impl<T: Target> Lower<'_, T> {
         out.needs.slots.clear();
         out.needs.recipes.clear();
         (out.needs.outgoing, out.needs.align) = (0, 1);
+        (out.needs.save_area, out.needs.dynamic) = (0, false);
         reset(&mut out.values, ir.value_count(), ValueInfo::default());
         let analyses = Analyses::default();
         let (loops, frequencies) = (analyses.loops(ir), analyses.frequencies(ir));
@@ -124,6 +141,10 @@ impl<T: Target> Lower<'_, T> {
             cx.lower_block(block)?;
         }
         cx.finish();
+        let needs = &mut cx.out.needs;
+        needs.slots.sort_unstable();
+        needs.slots.dedup();
+        needs.rooms = crate::rooms::assign(ir, loops.nested_order(), &needs.slots);
         Ok(())
     }
 
@@ -155,7 +176,10 @@ impl<T: Target> Lower<'_, T> {
                 });
                 if !ir.opcode(inst).is_pure() {
                     epoch += u32::from(ir.effects(inst).is_observable());
-                    calls |= ir.opcode(inst) == Opcode::Call;
+                    if let Some(call) = ir.as_call(inst) {
+                        calls = true;
+                        self.out.func.returns_twice |= call.attrs.contains(Attrs::RETURNSTWICE);
+                    }
                 }
             }
             self.out.draft.note_calls(ir, block, calls);
@@ -303,7 +327,9 @@ impl<T: Target> Lower<'_, T> {
         let reg = if self.ir.opcode(value).is_floating() {
             T::constant(self, value)
         } else {
-            self.new_reg(VRegData::word(class_of(self.ir.ty(value))))
+            let ty = self.ir.ty(value);
+            let bytes = if ty.is_vector() { 16 } else { 8 };
+            self.new_reg(VRegData { bytes, ..VRegData::word(class_of(ty)) })
         };
         self.out.values[value.index()].reg = reg.into();
         reg
@@ -326,6 +352,12 @@ impl<T: Target> Lower<'_, T> {
     pub fn temporary(&mut self, class: Class) -> VReg {
         let reg = self.new_reg(VRegData::word(class));
         self.last_temporary = Some(reg);
+        reg
+    }
+
+    /// Makes the new register `reg` one that holds a whole vector, and returns it.
+    pub fn widen(&mut self, reg: VReg) -> VReg {
+        self.out.func.values[reg].bytes = 16;
         reg
     }
 
@@ -381,6 +413,22 @@ impl<T: Target> Lower<'_, T> {
             needs.slots.push(slot);
             needs.align = needs.align.max(self.ir.slots[slot].align.bytes());
         }
+    }
+
+    /// Makes room for the argument registers of a variadic function.
+    pub fn use_save_area(&mut self, bytes: u64) {
+        self.out.needs.save_area = bytes;
+    }
+
+    /// Whether anything that runs later has asked for that room.
+    pub fn has_save_area(&self) -> bool {
+        self.out.needs.save_area > 0
+    }
+
+    /// Says that the stack pointer moves after the prologue.
+    pub fn use_dynamic_frame(&mut self) {
+        let needs = &mut self.out.needs;
+        (needs.dynamic, needs.align) = (true, needs.align.max(T::STACK_ALIGN.into()));
     }
 
     /// Makes room for a call's stack arguments.

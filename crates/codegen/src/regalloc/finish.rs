@@ -161,7 +161,8 @@ impl Finisher {
         }
     }
 
-    /// Gives each web that is ever in memory a slot that no web it may interfere with has.
+    /// Gives each web that is ever in memory a slot that no web it may interfere with has. Where
+    /// a call returns twice, each value has a slot to itself.
     fn colour_slots(
         &mut self,
         func: &Function,
@@ -172,6 +173,7 @@ impl Finisher {
         let values = func.values.len();
         reset(&mut self.slots, values + Spare::SLOTS as usize, NO_SLOT);
         self.spilled_webs.clear();
+        let owner = |value| if func.returns_twice { value } else { graph.web(value) };
         let walked = trail.steps.iter().filter_map(|step| match step {
             Step::Move(copy) => Some(*copy),
             Step::Inst(_) => None,
@@ -181,9 +183,9 @@ impl Finisher {
                 if let Place::Slot(slot) = place
                     && (slot as usize) < values
                 {
-                    let web = graph.web(VReg::from_u32(slot));
+                    let web = owner(VReg::from_u32(slot));
                     if std::mem::replace(&mut self.slots[web.index()], 0) == NO_SLOT {
-                        self.spilled_webs.push((graph.web_hull(web).from, web));
+                        self.spilled_webs.push((graph.web_hull(graph.web(web)).from, web));
                     }
                 }
             }
@@ -203,11 +205,13 @@ impl Finisher {
                 out.slot_bytes.push(bytes);
                 out.slot_bytes.len() as u32 - 1
             });
-            self.in_use.push(Reverse((graph.web_hull(web).to, slot)));
+            if !func.returns_twice {
+                self.in_use.push(Reverse((graph.web_hull(web).to, slot)));
+            }
             self.slots[web.index()] = slot;
         }
         for value in func.values.keys().filter(|_| !self.spilled_webs.is_empty()) {
-            self.slots[value.index()] = self.slots[graph.web(value).index()];
+            self.slots[value.index()] = self.slots[owner(value).index()];
             out.slot_of[value] = self.slots[value.index()];
         }
         for scratch in 0..Spare::SLOTS {

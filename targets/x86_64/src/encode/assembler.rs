@@ -293,6 +293,7 @@ impl<'a> Assembler<'a> {
                 put!(self, size => btl_mi | btq_mi(a.reg(), n as u8))
             }
             (Probe::BitTest, ..) => put!(self, size => btl_mr | btq_mr(a.reg(), b.reg())),
+            (Probe::X87 { top_first }, ..) => self.x87_compare(top_first),
             (Probe::FloatCompare, ..) => {
                 put!(self, size => ucomiss_a | ucomisd_a(a.reg(), b.xmm()))
             }

@@ -6,6 +6,8 @@
 mod assembler;
 mod frame;
 mod operands;
+mod system;
+mod vector;
 
 use cranelift_assembler_x64::inst;
 use sinopia_codegen::buffer::{BranchEncoding, Label};
@@ -16,8 +18,8 @@ use sinopia_codegen::{Emission, Relocation, RelocationKind};
 use self::assembler::{Arg, Assembler, TRAP, put};
 use self::operands::{number, sum};
 use crate::X86_64;
-use crate::op::{Alu, Cond, Form, Kind, Op, Probe, Size, Test};
-use crate::registers::is_xmm;
+use crate::op::{Alu, Atomic, Cond, Form, Kind, Op, Probe, Size, Test, X87};
+use crate::registers::{RSP, is_xmm};
 
 const SHORT_JUMP: u32 = 2;
 
@@ -128,7 +130,11 @@ impl<'a> Encoder<'a> {
         let mut rest = operands[usize::from(result.is_some())..].iter();
         let [a, b] = self.inputs(op, &mut rest);
         match op.kind {
-            Kind::Entry => {}
+            Kind::Entry | Kind::Barrier => {}
+            Kind::VariadicEntry(named) => self.save_arguments(named),
+            Kind::Fence => inst::mfence_zo::new().encode(&mut self.asm),
+            Kind::RestoreStack => self.asm.load(Size::Quad, RSP.0, a),
+            Kind::X87(operation) if operation != X87::ToXmm => self.asm.x87(operation, op.size, a),
             Kind::Store => self.asm.store(op.size, a, b),
             Kind::FloatStore => self.asm.float_store(op.size, a, b.reg()),
             Kind::Update(alu) => {
@@ -165,7 +171,7 @@ impl<'a> Encoder<'a> {
         let (a, b) = if exchange { (b, a) } else { (a, b) };
         match op.kind {
             _ if a == Arg::Reg(to) => {}
-            Kind::Float(_) => self.asm.float_load(op.size, to, a),
+            Kind::Float(_) | Kind::Packed(..) => self.asm.float_load(op.size, to, a),
             _ => self.asm.load(op.size.max(Size::Long), to, a),
         }
         b
@@ -228,7 +234,12 @@ impl<'a> Encoder<'a> {
                 self.choose(test.cond, size, to, further);
                 None
             }
+            Kind::Packed(packed, lane) => {
+                self.packed(op, packed, lane, to, [a, b]);
+                None
+            }
             Kind::FloatMove
+            | Kind::X87(_)
             | Kind::Float(_)
             | Kind::SquareRoot
             | Kind::Reprecise
@@ -254,7 +265,10 @@ impl<'a> Encoder<'a> {
         let (size, rax, rdx) = (op.size, 0, 2);
         let b = match op.kind {
             Kind::Multiply if op.forms[1] != Form::Imm => self.two_address(op, to, a, b, true),
-            Kind::Shift(_) | Kind::Not | Kind::SwapBytes => self.two_address(op, to, a, b, false),
+            Kind::Shift(_)
+            | Kind::Not
+            | Kind::SwapBytes
+            | Kind::Atomic(Atomic::Add | Atomic::Swap) => self.two_address(op, to, a, b, false),
             _ => b,
         };
         let asm = &mut self.asm;
@@ -275,6 +289,16 @@ impl<'a> Encoder<'a> {
                     put!(asm, size => bsfl_rm | bsfq_rm(to, a.gpr()));
                 }
                 asm.move_if(Cond::EQUAL, Size::Long, to, b.reg());
+            }
+            Kind::Atomic(atomic @ Atomic::CompareAndSwap) => {
+                asm.atomic(atomic, size, b.address(), a.reg())
+            }
+            Kind::Atomic(atomic) => asm.atomic(atomic, size, b.address(), to),
+            Kind::ThreadAddress => asm.thread_address(to, a),
+            Kind::SaveStack => asm.load(size, to, Arg::Reg(RSP.0)),
+            Kind::Allocate => {
+                self.two_address(op, to, a, b, false);
+                self.allocate(to);
             }
             other => unreachable!("{other:?} computes no integer"),
         }
@@ -314,6 +338,7 @@ impl<'a> Encoder<'a> {
             Kind::FloatToInt(_) => put!(asm, size => cvttsd2si_a | cvttsd2si_aq(to, a.xmm())),
             Kind::BitsToFloat => put!(asm, size => movd_a | movq_a(to, a.gpr())),
             Kind::FloatToBits => put!(asm, size => movd_b | movq_b(to, a.reg())),
+            Kind::X87(operation) => asm.x87(operation, size, Arg::Reg(to)),
             _ => asm.float_load(size, to, a),
         }
     }
@@ -334,8 +359,12 @@ impl<'a> Encoder<'a> {
         if !self.is_known(test, a, b) {
             self.asm.probe(test.probe, test.size, a, b);
             let in_memory = matches!(a, Arg::Memory(_)) || matches!(b, Arg::Memory(_));
-            self.flags =
-                if in_memory { Flags::Unknown } else { Flags::Probed(test.probe, test.size, a, b) };
+            let has_popped = matches!(test.probe, Probe::X87 { .. });
+            self.flags = if in_memory || has_popped {
+                Flags::Unknown
+            } else {
+                Flags::Probed(test.probe, test.size, a, b)
+            };
         }
     }
 

@@ -59,7 +59,10 @@ impl Encoder<'_> {
     pub(super) fn place(&mut self, place: Place) -> Arg {
         match place {
             Place::Reg(reg) => Arg::Reg(number(reg)),
-            Place::Slot(slot) => Arg::Memory(based(RSP.0, self.frame.spills[slot as usize] as i32)),
+            Place::Slot(slot) => {
+                let (base, offset) = self.in_frame(self.frame.spills[slot as usize]);
+                Arg::Memory(based(base.0, offset))
+            }
             Place::Constant(value) => self
                 .memory(self.ops[self.func.values[value].recipe as usize].memory, &mut [].iter()),
         }
@@ -67,14 +70,18 @@ impl Encoder<'_> {
 
     fn memory(&mut self, memory: Memory, operands: &mut Iter<Operand>) -> Arg {
         if let Some(referent) = memory.base.referent() {
-            let is_got = matches!(memory.base, Base::Got(_));
-            let kind = if is_got { RelocationKind::Got } else { RelocationKind::Relative };
+            let kind = match memory.base {
+                Base::Got(_) => RelocationKind::Got,
+                Base::ThreadOffset(_) => RelocationKind::ThreadOffset,
+                _ => RelocationKind::Relative,
+            };
             self.asm.reference =
                 Some(Relocation { offset: 0, kind, referent, addend: memory.offset.into() });
             return Arg::Memory(Amode::RipRelative { target: DeferredTarget::None });
         }
         let (base, start) = match memory.base {
-            Base::Slot(slot) => (RSP, self.frame.slots[slot] as i32),
+            Base::Slot(slot) => self.in_frame(self.frame.slots[slot]),
+            Base::SaveArea => self.in_frame(self.frame.save_area),
             Base::Incoming => self.caller_frame(),
             Base::Outgoing => (RSP, 0),
             _ => (next(operands).reg, 0),

@@ -4,9 +4,10 @@
 //! Neither is if the sum goes round a loop, since its operands would then outlive it and need a
 //! register of their own.
 
+use sinopia_codegen::lower::is_near;
 use sinopia_codegen::mir::{Role, VReg};
 use sinopia_codegen::registers::Class;
-use sinopia_ir::{Flags, Linkage, Opcode, Symbol, Value};
+use sinopia_ir::{Flags, Opcode, Value};
 
 use super::{Draft, Input, Selector};
 use crate::op::{Base, Kind, Memory, Size};
@@ -48,12 +49,6 @@ impl Address {
 }
 
 impl Selector<'_, '_> {
-    /// Whether `symbol` is at a distance from this code that the linker knows. One that other
-    /// modules can see may not be, once this one is in a shared library.
-    pub(super) fn is_near(&self, symbol: Symbol) -> bool {
-        self.module.symbols[symbol].linkage == Linkage::Internal
-    }
-
     /// Takes constant terms off `value`, and adds them to `offset`, scaled by `shift`.
     fn strip_constants(&self, mut value: Value, shift: u8, offset: &mut i32) -> Value {
         let ir = self.ir;
@@ -108,7 +103,7 @@ impl Selector<'_, '_> {
         {
             return self.indexed_address(ir.arg(pointer, 0), ir.arg(pointer, 1), offset);
         }
-        match ir.as_symbol(pointer).filter(|&symbol| self.is_near(symbol)) {
+        match ir.as_symbol(pointer).filter(|&symbol| is_near(self.module, symbol)) {
             Some(symbol) => Address::at(Base::Symbol(symbol), offset),
             None => self.base_address(pointer, offset),
         }

@@ -1,15 +1,15 @@
 //! Calls, parameters and results, by the System V convention. Aggregates are already split.
 
 use sinopia_codegen::Error;
-use sinopia_codegen::lower::class_of;
+use sinopia_codegen::lower::{class_of, is_thread_local};
 use sinopia_codegen::mir::{Effects, Operand, Role, VReg};
 use sinopia_codegen::registers::{Class, Reg};
-use sinopia_ir::{Param, Passing, Value};
+use sinopia_ir::{Param, Passing, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Address, Draft, Input, Selector};
 use crate::op::{Base, Kind, Library, Memory, Size};
-use crate::registers::{ARGUMENTS, CALLER_SAVED, RAX, RESULTS};
+use crate::registers::{ARGUMENTS, CALLER_SAVED, RAX, RESULTS, SAVE_AREA, SAVE_AREA_BYTES};
 
 #[derive(Clone, Copy)]
 enum Location {
@@ -39,6 +39,7 @@ impl Assigner {
                 self.taken[class] += 1;
                 return Location::Reg(reg);
             }
+            (_, None) if param.ty.is_vector() => (16, 16),
             (_, None) => (8, 8),
         };
         let offset = self.stack.next_multiple_of(align);
@@ -50,7 +51,9 @@ impl Assigner {
     fn next_result(&mut self, result: &Param) -> Result<Reg, Error> {
         match self.next(result) {
             Location::Reg(reg) => Ok(reg),
-            Location::Stack(_) => Err(Error::Unsupported("a third integer or float result".into())),
+            Location::Stack(_) => Err(Error::Unsupported(
+                "a third integer result, or a fifth float or vector result".into(),
+            )),
         }
     }
 }
@@ -82,8 +85,35 @@ impl Selector<'_, '_> {
             };
             self.bind(value, reg);
         }
+        if self.has_save_area() {
+            draft.op.kind = Kind::VariadicEntry(assigner.taken.map(|count| count as u8));
+            draft.effects |= Effects::FRAME;
+        }
         draft.effects |= Effects::BARRIER;
         self.finish(None, &draft);
+    }
+
+    /// Fills a `va_list`: the offsets of the next register of each class in the save area, the
+    /// address of the next argument on the stack, and that of the save area.
+    pub(super) fn start_variadic(&mut self, inst: Value) {
+        let ir = self.ir;
+        let mut assigner = Assigner::new(ARGUMENTS);
+        self.module
+            .signature(ir.signature)
+            .params
+            .iter()
+            .for_each(|param| _ = assigner.next(param));
+        self.use_save_area(SAVE_AREA_BYTES);
+        let list = self.address(ir.arg(inst, 0));
+        for (class, (start, bytes)) in SAVE_AREA.into_iter().enumerate() {
+            let next = Input::Imm((start + bytes * assigner.taken[class] as i32).into());
+            self.write(Kind::Store, Size::Long, list.plus(4 * class as u32), next);
+        }
+        for (field, base, offset) in [(8, Base::Incoming, assigner.stack), (16, Base::SaveArea, 0)]
+        {
+            let address = Input::Reg(self.constant_address(base, offset as i32));
+            self.write(Kind::Store, Size::Quad, list.plus(field), address);
+        }
     }
 
     /// `value`, extended as its receiver may assume.
@@ -101,6 +131,10 @@ impl Selector<'_, '_> {
         let mut assigner = Assigner::new(RESULTS);
         let mut draft = Draft::new(Kind::Return, Size::Quad);
         for (result, &value) in signature.results.iter().zip(results) {
+            if result.ty == Type::F80 {
+                self.take_from_x87(value);
+                continue;
+            }
             let reg = assigner.next_result(result)?;
             draft.operand(Operand::new(self.outgoing(result, value), Role::Use).at(reg));
         }
@@ -130,7 +164,7 @@ impl Selector<'_, '_> {
         self.use_outgoing(assigner.stack, assigner.align);
 
         let mut draft = Draft::new(Kind::Call, Size::Quad);
-        match ir.as_symbol(call.callee) {
+        match ir.as_symbol(call.callee).filter(|&symbol| !is_thread_local(module, symbol)) {
             Some(symbol) => draft.op.memory = Memory::at(Base::Symbol(symbol), 0),
             None => {
                 let callee = self.reg_or_memory(call.callee, Size::Quad);
@@ -146,6 +180,9 @@ impl Selector<'_, '_> {
         }
         let mut assigner = Assigner::new(RESULTS);
         for (result, value) in signature.results.iter().zip(ir.results(inst)) {
+            if result.ty == Type::F80 {
+                continue;
+            }
             let reg = assigner.next_result(result)?;
             if self.is_wanted(value) {
                 draft.operand(Operand::new(self.reg(value), Role::Def).at(reg));
@@ -157,9 +194,10 @@ impl Selector<'_, '_> {
 
     fn pass_on_stack(&mut self, param: &Param, value: Value, place: Address) {
         let Passing::ByValue { size, align } = param.passing else {
-            let kind = if param.ty.is_float() { Kind::FloatStore } else { Kind::Store };
+            let kind =
+                if class_of(param.ty) == Class::Float { Kind::FloatStore } else { Kind::Store };
             let data = Input::Reg(self.outgoing(param, value));
-            return self.write(kind, Size::Quad, place, data);
+            return self.write(kind, Size::holding(param.ty).max(Size::Quad), place, data);
         };
         if self.is_small_copy(size.into(), align.bytes()) {
             let original = self.address(value);

@@ -3,7 +3,7 @@
 use sinopia_codegen::lower::class_of;
 use sinopia_codegen::mir::{Effects, Operand, Role, VReg};
 use sinopia_codegen::registers::Class;
-use sinopia_ir::{Opcode, Value};
+use sinopia_ir::{Opcode, Type, Value};
 
 use super::{Address, Draft, Input, Selector};
 use crate::op::{Base, Cond, Kind, Probe, Size, Test};
@@ -17,7 +17,7 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
-    fn new(probe: Probe, size: Size, cond: Cond, a: Input, b: Input) -> Condition {
+    pub(super) fn new(probe: Probe, size: Size, cond: Cond, a: Input, b: Input) -> Condition {
         Condition { test: Test { probe, size, cond }, a, b }
     }
 
@@ -51,7 +51,9 @@ impl Selector<'_, '_> {
         let value = if negates { ir.arg(value, 0) } else { value };
         let condition = match ir.opcode(value) {
             opcode if opcode.is_int_compare() => self.integer_condition(value),
-            opcode if opcode.inverse().is_some() => self.float_condition(value),
+            opcode if opcode.inverse().is_some() && ir.ty(ir.arg(value, 0)) != Type::F80 => {
+                self.float_condition(value)
+            }
             _ => {
                 let truth = match self.foldable_load(value) {
                     Some(pointer) => Input::Memory(self.address(pointer)),

@@ -1,6 +1,6 @@
 //! Recipes for constants. An integer is always extended with zeros.
 
-use sinopia_codegen::lower::class_of;
+use sinopia_codegen::lower::{class_of, is_near, is_thread_local};
 use sinopia_codegen::mir::{Origin, VReg};
 use sinopia_codegen::registers::Class;
 use sinopia_ir::Value;
@@ -16,7 +16,14 @@ impl Selector<'_, '_> {
             return self.constant_address(Base::Slot(slot), 0);
         }
         match ir.as_symbol(value) {
-            Some(symbol) if self.is_near(symbol) => self.constant_address(Base::Symbol(symbol), 0),
+            Some(symbol) if is_near(self.module, symbol) => {
+                self.constant_address(Base::Symbol(symbol), 0)
+            }
+            Some(symbol) if is_thread_local(self.module, symbol) => {
+                let distance = Memory::at(Base::ThreadOffset(symbol), 0);
+                let op = reading(Kind::ThreadAddress, Size::Quad, distance);
+                self.constant(Class::Int, Origin::Constant, op, false)
+            }
             // The linker can only turn this into `lea` if it is a plain load.
             Some(symbol) => {
                 let op = reading(Kind::Move, Size::Quad, Memory::at(Base::Got(symbol), 0));
@@ -34,13 +41,15 @@ impl Selector<'_, '_> {
 
     pub(super) fn constant_address(&mut self, base: Base, offset: i32) -> VReg {
         let op = reading(Kind::LoadAddress, Size::Quad, Memory::at(base, offset));
-        self.constant(Class::Int, Origin::Constant, op, matches!(base, Base::Slot(_)))
+        self.constant(Class::Int, Origin::Constant, op, base.is_in_frame())
     }
 
     /// What is in memory that never changes.
     pub(super) fn constant_load(&mut self, class: Class, size: Size, memory: Memory) -> VReg {
         let kind = if class == Class::Int { Kind::Move } else { Kind::FloatMove };
-        self.constant(class, Origin::ConstantInMemory, reading(kind, size, memory), false)
+        let reg =
+            self.constant(class, Origin::ConstantInMemory, reading(kind, size, memory), false);
+        if size == Size::Octa { self.widen(reg) } else { reg }
     }
 
     pub(super) fn integer(&mut self, number: i64) -> VReg {
@@ -58,7 +67,8 @@ impl Selector<'_, '_> {
         self.shared_constant((size as u8, bits), |cx| {
             if bits == 0 {
                 let op = Op { forms: [Form::Imm, Form::Absent], ..Op::new(Kind::FloatMove, size) };
-                return cx.constant(Class::Float, Origin::Constant, op, false);
+                let zero = cx.constant(Class::Float, Origin::Constant, op, false);
+                return if size == Size::Octa { cx.widen(zero) } else { zero };
             }
             let offset = cx.pool(bits, size.bits() / 8);
             Selector(cx).constant_load(Class::Float, size, Memory::at(Base::Pool, offset as i32))

@@ -1,7 +1,8 @@
 //! Loads, stores, and updates in place.
 
 use sinopia_codegen::Source;
-use sinopia_codegen::mir::{Effects, Operand, Role, VReg, VRegData};
+use sinopia_codegen::lower::class_of;
+use sinopia_codegen::mir::{Effects, Role, VReg};
 use sinopia_codegen::registers::Class;
 use sinopia_ir::{Flags, Opcode, Value};
 
@@ -11,7 +12,7 @@ use crate::op::{Kind, Library, Size};
 
 /// The offsets and sizes of the accesses that make up `bytes` bytes.
 fn pieces(bytes: u32) -> impl Iterator<Item = (u32, Size)> {
-    [Size::Quad, Size::Long, Size::Word, Size::Byte]
+    [Size::Octa, Size::Quad, Size::Long, Size::Word, Size::Byte]
         .into_iter()
         .filter(move |size| bytes & (size.bits() / 8) != 0)
         .map(move |size| (bytes & !(size.bits() / 4 - 1), size))
@@ -25,8 +26,8 @@ impl Selector<'_, '_> {
     pub(super) fn load(&mut self, inst: Value) -> VReg {
         let ir = self.ir;
         let (ty, address) = (ir.ty(inst), self.address(ir.arg(inst, 0)));
-        let (class, kind) =
-            if ty.is_float() { (Class::Float, Kind::FloatMove) } else { (Class::Int, Kind::Move) };
+        let class = class_of(ty);
+        let kind = if class == Class::Float { Kind::FloatMove } else { Kind::Move };
         let mut whole = None;
         for (offset, size) in pieces(ty.bytes()) {
             let mut draft = Draft::new(kind, size);
@@ -54,8 +55,9 @@ impl Selector<'_, '_> {
     fn store_value(&mut self, address: Address, value: Value) {
         let ty = self.ir.ty(value);
         let constant = self.ir.as_constant(value).map(|bits| bits as i64);
-        if ty.is_float()
-            && constant.is_none_or(|bits| ty.bits() == 64 && i32::try_from(bits).is_err())
+        if ty.is_vector()
+            || ty.is_float()
+                && constant.is_none_or(|bits| ty.bits() == 64 && i32::try_from(bits).is_err())
         {
             let value = Input::Reg(self.reg(value));
             return self.write(Kind::FloatStore, Size::holding(ty), address, value);
@@ -91,9 +93,10 @@ impl Selector<'_, '_> {
     fn update(&mut self, inst: Value) -> bool {
         let ir = self.ir;
         let (pointer, value) = (ir.arg(inst, 0), ir.arg(inst, 1));
-        let (Some(alu), Some(size)) =
-            (alu_of(ir.opcode(value)), Size::exactly(ir.ty(value).bits()))
-        else {
+        let (Some(alu), Some(size)) = (
+            alu_of(ir.opcode(value)),
+            Size::exactly(ir.ty(value).bits()).filter(|&size| size != Size::Octa),
+        ) else {
             return false;
         };
         let reloads = |side| self.foldable_load(ir.arg(value, side)) == Some(pointer);
@@ -116,13 +119,8 @@ impl Selector<'_, '_> {
         if size != Size::Octa {
             return self.convert(Class::Int, Kind::Move, size, Input::Memory(from));
         }
-        let chunk = self.new_reg(VRegData { bytes: 16, ..VRegData::word(Class::Float) });
-        let mut draft = Draft::new(Kind::FloatMove, size);
-        self.finish(
-            Some(Operand::new(chunk, Role::Def)),
-            draft.input(Input::Memory(from), Role::Use),
-        );
-        chunk
+        let chunk = self.convert(Class::Float, Kind::FloatMove, size, Input::Memory(from));
+        self.widen(chunk)
     }
 
     pub(crate) fn store_chunk(&mut self, to: Address, bytes: u32, data: Source) {

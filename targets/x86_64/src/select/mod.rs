@@ -12,6 +12,9 @@ mod extension;
 mod float;
 mod integer;
 mod memory;
+mod system;
+mod vector;
+mod x87;
 
 use std::ops::{Deref, DerefMut};
 
@@ -20,12 +23,12 @@ use sinopia_codegen::cpu::Timing;
 use sinopia_codegen::lower::Lower;
 use sinopia_codegen::mir::{Effects, Inst, Operand, Role, VReg};
 use sinopia_codegen::registers::Class;
-use sinopia_ir::{Opcode, Value};
+use sinopia_ir::{Opcode, Type, Value};
 use smallvec::SmallVec;
 
 pub(crate) use self::address::Address;
 use crate::X86_64;
-use crate::op::{Base, Form, Kind, Op, Size};
+use crate::op::{Form, Kind, Op, Size};
 
 pub(crate) struct Selector<'a, 'f>(pub(crate) &'a mut Lower<'f, X86_64>);
 
@@ -78,7 +81,7 @@ impl Draft {
                 let role = if role == Role::Tied { Role::Late } else { role };
                 self.operands.extend(address.registers().map(|reg| Operand::new(reg, role)));
                 self.op.memory = address.memory;
-                if matches!(address.memory.base, Base::Slot(_) | Base::Outgoing) {
+                if address.memory.base.is_in_frame() {
                     self.effects |= Effects::FRAME;
                 }
                 self.effects |= match self.op.kind {
@@ -182,6 +185,14 @@ impl Selector<'_, '_> {
         use Opcode::*;
         let ir = self.ir;
         let opcode = ir.opcode(inst);
+        if opcode.is_pure() || matches!(opcode, Load | Store) {
+            let types = [ir.ty(inst), ir.ty(ir.arg(inst, usize::from(opcode == Store)))];
+            if types.contains(&Type::F80) {
+                return self.x87(inst);
+            } else if opcode != Store && types.iter().any(|ty| ty.is_vector()) {
+                return Ok(Some(self.vector(inst)));
+            }
+        }
         Ok(Some(match opcode {
             Add => self.add(inst),
             Sub | Mul | And | Or | Xor => self.arithmetic(inst),
@@ -206,15 +217,23 @@ impl Selector<'_, '_> {
             Select => self.choice(inst),
             Ptradd => self.pointer_sum(inst),
             Load => self.load(inst),
-            Store | Memcpy | Memmove | Memset | Call => {
+            AtomicAdd | AtomicSwap | AtomicCas => self.atomic(inst),
+            Alloca => self.allocate(inst),
+            StackSave => self.save_stack(),
+            _ => {
                 match opcode {
                     Store => self.store(inst),
                     Call => self.call(inst)?,
-                    _ => self.block_operation(inst),
+                    Memcpy | Memmove | Memset => self.block_operation(inst),
+                    StackRestore => self.restore_stack(inst),
+                    VaStart => self.start_variadic(inst),
+                    Fence => self.barrier(Kind::Fence),
+                    LightFence | Barrier => self.barrier(Kind::Barrier),
+                    Trap => self.barrier(Kind::Trap),
+                    _ => unreachable!("`{}` is selected elsewhere", opcode.name()),
                 }
                 return Ok(None);
             }
-            _ => return Err(Error::Unsupported(format!("the instruction `{}`", opcode.name()))),
         }))
     }
 

@@ -1,0 +1,188 @@
+//! A module as text for the GNU assembler: everything but the instructions, which a target writes.
+
+use std::fmt::{self, Write};
+
+use sinopia_codegen::{MachineCode, Referent, UnwindRule};
+use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind};
+
+use crate::sections::{Sections, visibility};
+
+/// The assembly text of `module`, whose compiled bodies are `functions`. For each of them,
+/// `instructions` writes the code, with its labels and unwind rules, and returns the entries of its
+/// jump tables in order: the offset of each in the pool, its table's, and that of its target.
+pub fn assembly(
+    module: &Module,
+    functions: &[MachineCode],
+    mut instructions: impl FnMut(
+        &mut Listing,
+        &MachineCode,
+    ) -> Result<Vec<(usize, u64, u64)>, fmt::Error>,
+) -> String {
+    let mut listing = Listing { module, sections: Sections::new(module), out: String::new() };
+    let written = functions.iter().try_for_each(|code| {
+        let align = module.symbols[code.symbol].code_align.bytes().max(code.align.into());
+        listing.define(code.symbol, "function", align)?;
+        writeln!(listing.out, "\t.cfi_startproc")?;
+        let tables = instructions(&mut listing, code)?;
+        writeln!(listing.out, "\t.cfi_endproc\n\t.size {0},.-{0}", listing.name(code.symbol))?;
+        listing.pool(code, &tables)
+    });
+    written.and_then(|()| listing.symbols()).expect("writing to a string cannot fail");
+    listing.out
+}
+
+/// Assembly text that is being written.
+pub struct Listing<'a> {
+    module: &'a Module,
+    sections: Sections<'a>,
+    /// The text so far.
+    pub out: String,
+}
+
+/// `name` as the assembler reads it.
+fn quoted(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '.';
+    if name.chars().all(is_plain) && name.starts_with(|c: char| !c.is_ascii_digit() && c != '.') {
+        name.into()
+    } else {
+        format!("\"{}\"", name.escape_debug())
+    }
+}
+
+/// The address `addend` bytes past `name`.
+pub fn with_addend(name: String, addend: i64) -> String {
+    if addend == 0 { name } else { format!("{name}{addend:+}") }
+}
+
+impl Listing<'_> {
+    fn name(&self, symbol: Symbol) -> String {
+        quoted(&self.module.symbols[symbol].name)
+    }
+
+    /// The label of this offset in the text of `code`.
+    pub fn label(code: &MachineCode, offset: u64) -> String {
+        format!(".L{}_{offset:x}", code.symbol.as_u32())
+    }
+
+    /// The name of what a relocation in `code` refers to.
+    pub fn referent(&self, code: &MachineCode, referent: Referent) -> String {
+        match referent {
+            Referent::Symbol(symbol) => self.name(symbol),
+            Referent::Library(name) => name.into(),
+            Referent::Text => self.name(code.symbol),
+            Referent::Pool => format!(".L{}_pool", code.symbol.as_u32()),
+        }
+    }
+
+    fn enter(&mut self, section: usize, align: u64) -> fmt::Result {
+        let section = &self.sections.all[section];
+        let (name, kind) = (section.name.escape_debug(), section.elf_type().1);
+        let flags: String = section.flags().map(|(_, letter)| letter).collect();
+        writeln!(self.out, "\t.section \"{name}\",\"{flags}\",@{kind}\n\t.balign {align}")
+    }
+
+    /// States who can see `symbol`.
+    fn declare(&mut self, symbol: Symbol) -> fmt::Result {
+        let (name, about) = (self.name(symbol), &self.module.symbols[symbol]);
+        let binding = match about.linkage {
+            Linkage::External if self.module.defines(symbol) => Some("globl"),
+            Linkage::Weak => Some("weak"),
+            _ => None,
+        };
+        let mut words = binding.into_iter().chain(visibility(about.traits).map(|(_, word)| word));
+        words.try_for_each(|word| writeln!(self.out, "\t.{word} {name}"))
+    }
+
+    fn define(&mut self, symbol: Symbol, kind: &str, align: u64) -> fmt::Result {
+        self.enter(self.sections.of[symbol].expect("a definition has a section"), align)?;
+        self.declare(symbol)?;
+        writeln!(self.out, "\t.type {0},@{kind}\n{0}:", self.name(symbol))
+    }
+
+    fn pool(&mut self, code: &MachineCode, tables: &[(usize, u64, u64)]) -> fmt::Result {
+        if !code.pool.is_empty() {
+            let (pool, mut done) = (self.referent(code, Referent::Pool), 0);
+            self.enter(Sections::POOLS, code.pool_align.into())?;
+            writeln!(self.out, "{pool}:")?;
+            for &(offset, table, target) in tables {
+                self.bytes(&code.pool[done..offset])?;
+                writeln!(self.out, "\t.long {}-{pool}-{table}", Self::label(code, target))?;
+                done = offset + 4;
+            }
+            self.bytes(&code.pool[done..])?;
+        }
+        writeln!(self.out)
+    }
+
+    /// Writes all that is not a function with a body.
+    fn symbols(&mut self) -> fmt::Result {
+        let module = self.module;
+        for (symbol, about) in module.live_symbols().filter(|&(id, _)| module.bodies[id].is_none())
+        {
+            let name = self.name(symbol);
+            match &about.kind {
+                SymbolKind::Data(Some(data)) if about.linkage == Linkage::Common => {
+                    writeln!(
+                        self.out,
+                        "\t.comm {name},{},{}",
+                        data.size.max(1),
+                        data.align.bytes()
+                    )?;
+                }
+                SymbolKind::Data(Some(data)) => {
+                    self.datum(symbol, data)?;
+                    continue;
+                }
+                &SymbolKind::Alias { target, offset } => {
+                    let place = with_addend(self.name(target), offset as i64);
+                    writeln!(self.out, "\t.set {name},{place}")?;
+                }
+                _ => {}
+            }
+            self.declare(symbol)?;
+        }
+        writeln!(self.out, "\t.section .note.GNU-stack,\"\",@progbits")
+    }
+
+    /// Writes an unwind rule.
+    pub fn unwind(&mut self, rule: UnwindRule) -> fmt::Result {
+        match rule {
+            UnwindRule::Cfa(reg, offset) => writeln!(self.out, "\t.cfi_def_cfa {reg}, {offset}"),
+            UnwindRule::CfaOffset(offset) => writeln!(self.out, "\t.cfi_def_cfa_offset {offset}"),
+            UnwindRule::Saved(reg, offset) => writeln!(self.out, "\t.cfi_offset {reg}, {offset}"),
+            UnwindRule::Restored(reg) => writeln!(self.out, "\t.cfi_restore {reg}"),
+        }
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> fmt::Result {
+        for line in bytes.chunks(16) {
+            let numbers: Vec<_> = line.iter().map(u8::to_string).collect();
+            writeln!(self.out, "\t.byte {}", numbers.join(","))?;
+        }
+        Ok(())
+    }
+
+    /// The bytes `from..to` of a datum.
+    fn contents(&mut self, data: &Data, from: u64, to: u64) -> fmt::Result {
+        let given = data.bytes.len() as u64;
+        self.bytes(&data.bytes[from.min(given) as usize..to.min(given) as usize])?;
+        match to.saturating_sub(from.max(given)) {
+            0 => Ok(()),
+            zeros => writeln!(self.out, "\t.zero {zeros}"),
+        }
+    }
+
+    fn datum(&mut self, symbol: Symbol, data: &Data) -> fmt::Result {
+        self.define(symbol, "object", data.align.bytes())?;
+        let mut done = 0;
+        for relocation in &data.relocations {
+            self.contents(data, done, relocation.offset)?;
+            let address = with_addend(self.name(relocation.symbol), relocation.addend);
+            writeln!(self.out, "\t.quad {address}")?;
+            done = relocation.offset + 8;
+        }
+        let is_listed = self.module.symbols[symbol].section.is_some();
+        self.contents(data, done, data.size.max(u64::from(!is_listed)))?;
+        writeln!(self.out, "\t.size {},{}\n", self.name(symbol), data.size)
+    }
+}
