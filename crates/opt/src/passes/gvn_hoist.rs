@@ -16,7 +16,7 @@ use crate::{Context, Outcome};
 
 /// The most blocks times expressions in the dataflow problem.
 const BIT_BUDGET: usize = 1 << 21;
-/// A hoisted store can free the accesses after it, for another round.
+/// A hoisted access can free the store after it, for another round.
 const MAX_ROUNDS: usize = 3;
 
 /// Instructions that compute the same value or make the same store, in dominator-tree preorder.
@@ -57,7 +57,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         let changed =
             context.count("values hoisted", values) | context.count("stores hoisted", stores);
         outcome |= context.settle(func, Outcome::Instructions.when(changed));
-        if stores == 0 {
+        let is_waiting_store = |class: &Class| class.len() > 1 && func.opcode(class[0]) == Opcode::Store;
+        if !changed || !classes.iter().any(is_waiting_store) {
             break;
         }
     }

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use super::Numbering;
 use super::loads::{Contents, Read};
+use super::params::merge_congruent;
 use crate::Outcome;
 use crate::edit::absorb;
 
@@ -94,6 +95,7 @@ pub(super) fn eliminate(
 ) -> (usize, Outcome) {
     let mut joins = Vec::new();
     let mut on_edges = Vec::new();
+    let mut widened = Vec::new();
     let mut removed = 0;
     for &candidate in candidates {
         let func = &*numbering.func;
@@ -123,9 +125,14 @@ pub(super) fn eliminate(
             && search.pays()
         {
             search.commit(&mut on_edges);
+            widened.extend(joins.iter().map(|join| join.block));
             removed += 1;
         }
     }
+    // A new parameter may only repeat one that was there.
+    widened.sort_unstable();
+    widened.dedup();
+    widened.into_iter().for_each(|block| _ = merge_congruent(numbering.func, block));
     // Splitting waits until now, so that the dominator tree holds throughout the search.
     on_edges.sort_by_key(|&(edge, _)| edge);
     for group in on_edges.chunk_by(|a, b| a.0 == b.0) {
