@@ -1,0 +1,1 @@
+//! Empty: a manifest needs a target.
