@@ -3,6 +3,8 @@
 use sinopia_ir::{Align, Type};
 use smallvec::{SmallVec, smallvec};
 
+use crate::Piece;
+
 /// No convention passes a larger aggregate in registers.
 const LARGEST_IN_REGISTERS: u64 = 16;
 
@@ -85,5 +87,22 @@ impl Layout {
     /// The scalars in order of offset, if the object is small enough for registers.
     pub(crate) fn scalars(&self) -> Option<&[(u8, Type)]> {
         (self.size <= LARGEST_IN_REGISTERS).then_some(&self.scalars)
+    }
+
+    /// A piece for each eight bytes of a small object. One that holds only floats is a float.
+    pub(crate) fn eightbytes(&self) -> Option<SmallVec<[Piece; 2]>> {
+        let groups = self.scalars()?.chunk_by(|a, b| a.0 / 8 == b.0 / 8);
+        let pieces = groups.map(|scalars| {
+            let (last_offset, last) = scalars[scalars.len() - 1];
+            let offset = u32::from(last_offset) & !7;
+            let width = (u32::from(last_offset) - offset + last.bytes()).next_power_of_two();
+            let ty = match scalars {
+                [_] if width == last.bytes() => last,
+                _ if scalars.iter().all(|scalar| scalar.1.is_float()) => Type::F64,
+                _ => Type::int(8 * width),
+            };
+            Piece { ty, offset, size: width.min(self.size() as u32 - offset), align: self.align() }
+        });
+        Some(pieces.collect())
     }
 }

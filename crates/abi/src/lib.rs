@@ -5,12 +5,14 @@
 //! resulting [`Lowered`] signature and its [`Route`]s to move the values.
 
 mod layout;
+pub mod lp64d;
 mod route;
 mod system_v;
 
 pub use layout::{CType, Layout};
 pub use route::{Lowered, Piece, Route};
 
+use target_lexicon::Riscv64Architecture::{Riscv64, Riscv64gc};
 use target_lexicon::{Architecture, OperatingSystem, Triple};
 
 /// A C calling convention.
@@ -18,11 +20,15 @@ use target_lexicon::{Architecture, OperatingSystem, Triple};
 pub enum Abi {
     /// System V on x86-64.
     SystemV,
+    /// LP64D on RISC-V.
+    Lp64d,
 }
 
 /// A target whose calling convention is not known.
 #[derive(Debug, thiserror::Error)]
-#[error("the target `{0}` is not supported; the targets are: x86_64-unknown-linux-gnu")]
+#[error(
+    "the target `{0}` is not supported; the targets are: x86_64-unknown-linux-gnu, riscv64gc-unknown-linux-gnu"
+)]
 pub struct UnsupportedTarget(String);
 
 impl Abi {
@@ -31,6 +37,7 @@ impl Abi {
         let is_64_bit = triple.pointer_width().is_ok_and(|width| width.bits() == 64);
         match (triple.architecture, triple.operating_system) {
             (Architecture::X86_64, OperatingSystem::Linux) if is_64_bit => Ok(Self::SystemV),
+            (Architecture::Riscv64(Riscv64 | Riscv64gc), OperatingSystem::Linux) => Ok(Self::Lp64d),
             _ => Err(UnsupportedTarget(triple.to_string())),
         }
     }
@@ -40,6 +47,7 @@ impl Abi {
     pub fn lower(self, params: &[CType], result: Option<&CType>, fixed: Option<usize>) -> Lowered {
         let (params, result) = match self {
             Self::SystemV => system_v::classify(params, result),
+            Self::Lp64d => lp64d::classify(params, result, fixed),
         };
         Lowered::new(params, result, fixed)
     }

@@ -1,7 +1,9 @@
 //! How each C value crosses a call, and the code that moves it.
 
-use sinopia_ir::{Access, Align, Builder, Opcode, Param, Signature, Type, Value};
+use sinopia_ir::{Access, Align, Builder, Opcode, Param, Passing, Signature, Type, Value};
 use smallvec::SmallVec;
+
+use crate::Layout;
 
 /// A signature as the IR has it, with the way there for each C parameter and the result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +57,22 @@ impl Lowered {
 }
 
 impl Route {
-    fn values(&self) -> impl Iterator<Item = Param> {
+    /// A result that is written where a hidden first parameter points.
+    pub(crate) const STRUCT_RETURN: Self =
+        Self::Memory(Param { ty: Type::PTR, passing: Passing::StructReturn, noalias: true });
+
+    pub(crate) fn extended(ty: Type, signed: bool) -> Self {
+        let passing = if signed { Passing::SignExtended } else { Passing::ZeroExtended };
+        Self::Direct(Param { passing, ..ty.into() })
+    }
+
+    /// An aggregate that the call copies.
+    pub(crate) fn copied(layout: &Layout) -> Self {
+        let (size, align) = (layout.size().try_into().unwrap_or(u32::MAX), layout.align());
+        Self::Memory(Param { passing: Passing::ByValue { size, align }, ..Type::PTR.into() })
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = Param> {
         let (whole, pieces) = match self {
             Self::Direct(param) | Self::Memory(param) => (Some(*param), &[][..]),
             Self::Pieces(pieces) => (None, &pieces[..]),

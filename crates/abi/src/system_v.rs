@@ -4,10 +4,9 @@
 //! vector register, any other in a general one. If the registers that are left cannot take all of
 //! an argument, it goes on the stack whole, and later arguments may still use those registers.
 
-use sinopia_ir::{Param, Passing, Type};
-use smallvec::SmallVec;
+use sinopia_ir::Type;
 
-use crate::{CType, Layout, Piece, Route};
+use crate::{CType, Route};
 
 const GENERAL_REGISTERS: usize = 6;
 const VECTOR_REGISTERS: usize = 8;
@@ -15,12 +14,9 @@ const VECTOR_REGISTERS: usize = 8;
 pub(crate) fn classify(params: &[CType], result: Option<&CType>) -> (Vec<Route>, Option<Route>) {
     let result = result.map(|result| match result {
         // GCC leaves the high bits of a narrow result undefined, but for those of a `_Bool`'s byte.
-        &CType::Scalar { ty: ty @ Type::I1, .. } => Route::Direct(extended(ty, false)),
+        &CType::Scalar { ty: ty @ Type::I1, .. } => extended(ty, false),
         &CType::Scalar { ty, .. } => Route::Direct(ty.into()),
-        CType::Aggregate(layout) => eightbytes(layout).map_or(
-            Route::Memory(Param { ty: Type::PTR, passing: Passing::StructReturn, noalias: true }),
-            Route::Pieces,
-        ),
+        CType::Aggregate(layout) => layout.eightbytes().map_or(Route::STRUCT_RETURN, Route::Pieces),
     });
     let mut general = GENERAL_REGISTERS - usize::from(matches!(result, Some(Route::Memory(_))));
     let mut vector = VECTOR_REGISTERS;
@@ -35,46 +31,18 @@ pub(crate) fn classify(params: &[CType], result: Option<&CType>) -> (Vec<Route>,
     let routes = params.iter().map(|param| match param {
         &CType::Scalar { ty, signed } => {
             take(ty.is_float().into(), 1);
-            Route::Direct(extended(ty, signed))
+            extended(ty, signed)
         }
-        CType::Aggregate(layout) => eightbytes(layout)
+        CType::Aggregate(layout) => layout
+            .eightbytes()
             .filter(|pieces| take(pieces.iter().filter(|p| p.ty.is_float()).count(), pieces.len()))
-            .map_or_else(|| on_stack(layout), Route::Pieces),
+            .map_or_else(|| Route::copied(layout), Route::Pieces),
     });
     (routes.collect(), result)
 }
 
-fn extended(ty: Type, signed: bool) -> Param {
-    let passing = match signed {
-        _ if ty.bits() >= 32 => Passing::Plain,
-        true => Passing::SignExtended,
-        false => Passing::ZeroExtended,
-    };
-    Param { passing, ..ty.into() }
-}
-
-fn on_stack(layout: &Layout) -> Route {
-    let size = layout.size().try_into().unwrap_or(u32::MAX);
-    Route::Memory(Param {
-        passing: Passing::ByValue { size, align: layout.align() },
-        ..Type::PTR.into()
-    })
-}
-
-fn eightbytes(layout: &Layout) -> Option<SmallVec<[Piece; 2]>> {
-    let groups = layout.scalars()?.chunk_by(|a, b| a.0 / 8 == b.0 / 8);
-    let pieces = groups.map(|scalars| {
-        let (last_offset, last) = scalars[scalars.len() - 1];
-        let offset = u32::from(last_offset) & !7;
-        let width = (u32::from(last_offset) - offset + last.bytes()).next_power_of_two();
-        let ty = match scalars {
-            [_] if width == last.bytes() => last,
-            _ if scalars.iter().all(|scalar| scalar.1.is_float()) => Type::F64,
-            _ => Type::int(8 * width),
-        };
-        Piece { ty, offset, size: width.min(layout.size() as u32 - offset), align: layout.align() }
-    });
-    Some(pieces.collect())
+fn extended(ty: Type, signed: bool) -> Route {
+    if ty.bits() < 32 { Route::extended(ty, signed) } else { Route::Direct(ty.into()) }
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use std::ffi::CString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{ExitCode, ExitStatus};
 
 use sinopia::interp::{self, Interpreter};
 use sinopia::ir::{Linkage, Module};
@@ -67,10 +67,11 @@ pub(crate) fn run(compiler: &mut Compiler, run: &Run) -> Result<ExitCode, Error>
             .map_err(|error| Error::Input(error.to_string()));
     }
     let program = linker.link()?;
-    let child = Command::new(&program).arg0(name).args(&run.args).spawn();
-    // The files go now, so that an interrupt cannot leave them behind.
-    drop(linker);
-    child.and_then(|mut child| child.wait()).map(exit_code).map_err(Error::io("run", &program))
+    let toolchain = linker.toolchain();
+    let mut child = toolchain.start(&program, name, &run.args)?;
+    // The files go now, so that an interrupt cannot leave them behind. An emulator has yet to open them.
+    let _kept = toolchain.emulates().then_some(linker);
+    child.wait().map(exit_code).map_err(Error::io("run", &program))
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
@@ -103,6 +104,7 @@ fn optimized(compiler: &mut Compiler, path: &Path) -> Result<Module, Error> {
 /// Compiles the sources among `inputs`, and hands everything to a linker.
 fn gather(compiler: &mut Compiler, inputs: &Inputs) -> Result<Linker, Error> {
     let mut linker = Linker::new()?;
+    compiler.options().target.iter().for_each(|target| linker.set_target(target));
     let mut may_have_main = !inputs.libraries.is_empty();
     for path in &inputs.paths {
         if path
@@ -116,6 +118,7 @@ fn gather(compiler: &mut Compiler, inputs: &Inputs) -> Result<Linker, Error> {
             may_have_main |= module.find_symbol("main").is_some_and(|main| {
                 module.defines(main) && module.symbols[main].linkage == Linkage::External
             });
+            linker.set_target(&module.triple);
             linker.add_object(&compiler.emit(&module, Format::Object)?)?;
         }
     }

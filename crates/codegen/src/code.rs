@@ -62,6 +62,13 @@ pub enum RelocationKind {
     Got,
     /// As `Got`, for the entry that holds a thread-local's distance from the thread pointer.
     ThreadOffset,
+    /// On RISC-V, the upper part of the distance to the address. `Got` and `ThreadOffset` are upper
+    /// parts there too.
+    High,
+    /// The rest of the distance that the relocation before it began, in a load or an addition.
+    Low,
+    /// As `Low`, in a store.
+    LowStore,
 }
 
 /// A DWARF call-frame rule. Registers have their DWARF numbers.

@@ -177,7 +177,9 @@ impl<'t, T: Target> Compiler<'t, T> {
 
         self.layout.compute(func, &self.allocator.regions, blocks, &self.allocation);
         self.frame.place_slots(needs, &self.allocation)?;
-        if self.frame.shrink_wrap(func, &file, needs, &self.allocation, &self.layout) {
+        self.frame.calls =
+            self.frame.shrink_wrap(func, &file, needs, &self.allocation, &self.layout);
+        if self.frame.calls {
             self.frame.align = self.frame.align.max(T::STACK_ALIGN);
         }
         finished(Stage::Layout);

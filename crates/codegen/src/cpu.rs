@@ -15,6 +15,8 @@ pub enum Timing {
     Load,
     /// A store.
     Store,
+    /// A branch, or a choice that is made by one.
+    Branch,
     /// Float moves and logic.
     FloatMove,
     /// Float addition and comparison.

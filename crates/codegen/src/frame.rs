@@ -57,6 +57,10 @@ pub struct Frame {
     pub spills: Vec<u32>,
     /// The offset of the area for a variadic function's registers, which is aligned to 16.
     pub save_area: u32,
+    /// The bytes of that area, if it is above the frame instead.
+    pub adjoining: u32,
+    /// Whether anything is called.
+    pub calls: bool,
     /// The bytes of the outgoing arguments. What `alloca` gives starts there.
     pub outgoing: u32,
     /// The bytes that all those take.
@@ -86,6 +90,7 @@ impl Frame {
     ) -> RegisterFile {
         let realigns = needs.align > T::STACK_ALIGN.into();
         (self.dynamic, self.frame_pointer) = (needs.dynamic, needs.dynamic || realigns);
+        self.adjoining = if T::SAVE_AREA_ADJOINS { needs.save_area as u32 } else { 0 };
         let mut file = target.registers(self.frame_pointer);
         let spare = (file.callee_saved & file.of(Class::Int)).last();
         self.base_pointer = spare.filter(|_| needs.dynamic && realigns);
@@ -126,7 +131,7 @@ impl Frame {
             .into_iter()
             .for_each(|room| offsets[room] = take(rooms[room].size, rooms[room].align));
         needs.slots.iter().zip(room_of).for_each(|(&slot, &room)| self.slots[slot] = offsets[room]);
-        if needs.save_area > 0 {
+        if needs.save_area > self.adjoining.into() {
             self.save_area = take(needs.save_area, 16);
         }
         if end > MAX_SIZE || greatest > MAX_SIZE / 4 {

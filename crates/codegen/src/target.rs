@@ -33,6 +33,8 @@ pub trait Target: BranchEncoding + Sized + Sync {
     const STACK_ALIGN: u32;
     /// The alignment of a function, in bytes.
     const FUNCTION_ALIGN: u32;
+    /// Whether the save area of a variadic function adjoins the incoming arguments, above the frame.
+    const SAVE_AREA_ADJOINS: bool = false;
 
     /// The processor.
     fn cpu(&self) -> &CpuModel;

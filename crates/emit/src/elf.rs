@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use object::write::{self, Object, SectionId, StandardSection, SymbolId, SymbolSection};
 use object::{
-    BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolScope,
-    elf,
+    BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags,
+    SymbolScope, elf,
 };
 use sinopia_codegen::{MachineCode, Referent, Relocation, RelocationKind};
 use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind, SymbolTraits};
@@ -23,6 +23,15 @@ type Place = (SectionId, u64);
 pub fn write_object(module: &Module, functions: &[MachineCode]) -> Result<Vec<u8>, Error> {
     let machine = Machine::of(module.triple.architecture)?;
     let mut object = Object::new(BinaryFormat::Elf, machine.architecture, Endianness::Little);
+    object.flags =
+        FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags: machine.flags };
+    if let Some(attributes) = machine.attributes() {
+        let id = object.add_section(Vec::new(), b".riscv.attributes".to_vec(), SectionKind::Other);
+        let section = object.section_mut(id);
+        section.flags =
+            SectionFlags::Elf { sh_type: elf::SHT_RISCV_ATTRIBUTES, sh_flags: Default::default() };
+        section.set_data(attributes, 1);
+    }
     let Sections { all, of } = Sections::new(module);
     let sections: Vec<_> = all.iter().map(|section| add_section(&mut object, section)).collect();
     let (symbols, places, library) = Default::default();
@@ -200,8 +209,13 @@ impl Writer<'_> {
             bytes => (pools, self.object.append_section_data(pools, bytes, code.pool_align.into())),
         };
         for (relocations, place) in [(&code.relocations, text), (&code.pool_relocations, pool)] {
-            for &Relocation { offset, kind, referent, addend } in relocations {
+            for (index, &Relocation { offset, kind, referent, addend }) in
+                relocations.iter().enumerate()
+            {
                 let (symbol, base) = match referent {
+                    _ if matches!(kind, RelocationKind::Low | RelocationKind::LowStore) => {
+                        (self.label(place, relocations[index - 1].offset), 0)
+                    }
                     Referent::Symbol(symbol) => (self.symbol(symbol), 0),
                     Referent::Library(name) => (self.library_function(name), 0),
                     Referent::Text => (self.object.section_symbol(text.0), text.1),
@@ -212,6 +226,13 @@ impl Writer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A local symbol for an offset from `start`. The lower part of a distance names its upper so.
+    fn label(&mut self, start: Place, offset: u32) -> SymbolId {
+        let id = self.declare(".Lhigh", elf::STT_NOTYPE, Linkage::Internal, SymbolTraits::empty());
+        self.object.set_symbol_data(id, start.0, start.1 + u64::from(offset), 0);
+        id
     }
 
     fn describe_frames(&mut self, functions: &[MachineCode]) -> Result<(), Error> {

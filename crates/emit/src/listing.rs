@@ -1,29 +1,30 @@
 //! A module as text for the GNU assembler: everything but the instructions, which a target writes.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Write};
+use std::iter::Peekable;
 
-use sinopia_codegen::{MachineCode, Referent, UnwindRule};
+use sinopia_codegen::{MachineCode, Referent, Relocation, UnwindRule};
 use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind};
 
 use crate::sections::{Sections, visibility};
 
 /// The assembly text of `module`, whose compiled bodies are `functions`. For each of them,
-/// `instructions` writes the code, with its labels and unwind rules, and returns the entries of its
-/// jump tables in order: the offset of each in the pool, its table's, and that of its target.
+/// `instructions` writes the code, given the offsets that its jump tables lead to. The addend of a
+/// reference to a table falls short of it by `bias`.
 pub fn assembly(
     module: &Module,
     functions: &[MachineCode],
-    mut instructions: impl FnMut(
-        &mut Listing,
-        &MachineCode,
-    ) -> Result<Vec<(usize, u64, u64)>, fmt::Error>,
+    bias: i64,
+    mut instructions: impl FnMut(&mut Listing, &MachineCode, BTreeSet<u64>) -> fmt::Result,
 ) -> String {
     let mut listing = Listing { module, sections: Sections::new(module), out: String::new() };
     let written = functions.iter().try_for_each(|code| {
         let align = module.symbols[code.symbol].code_align.bytes().max(code.align.into());
         listing.define(code.symbol, "function", align)?;
         writeln!(listing.out, "\t.cfi_startproc")?;
-        let tables = instructions(&mut listing, code)?;
+        let tables = table_entries(code, bias);
+        instructions(&mut listing, code, tables.iter().map(|&(_, _, target)| target).collect())?;
         writeln!(listing.out, "\t.cfi_endproc\n\t.size {0},.-{0}", listing.name(code.symbol))?;
         listing.pool(code, &tables)
     });
@@ -144,8 +145,24 @@ impl Listing<'_> {
         writeln!(self.out, "\t.section .note.GNU-stack,\"\",@progbits")
     }
 
-    /// Writes an unwind rule.
-    pub fn unwind(&mut self, rule: UnwindRule) -> fmt::Result {
+    /// Writes what stands before the instruction at `offset`: the `rules` that are due, and its label.
+    pub fn arrive<'r>(
+        &mut self,
+        code: &MachineCode,
+        offset: u64,
+        labels: &BTreeSet<u64>,
+        rules: &mut Peekable<impl Iterator<Item = &'r (u32, UnwindRule)>>,
+    ) -> fmt::Result {
+        while let Some(&(_, rule)) = rules.next_if(|row| u64::from(row.0) <= offset) {
+            self.unwind(rule)?;
+        }
+        if labels.contains(&offset) {
+            writeln!(self.out, "{}:", Self::label(code, offset))?;
+        }
+        Ok(())
+    }
+
+    fn unwind(&mut self, rule: UnwindRule) -> fmt::Result {
         match rule {
             UnwindRule::Cfa(reg, offset) => writeln!(self.out, "\t.cfi_def_cfa {reg}, {offset}"),
             UnwindRule::CfaOffset(offset) => writeln!(self.out, "\t.cfi_def_cfa_offset {offset}"),
@@ -185,4 +202,16 @@ impl Listing<'_> {
         self.contents(data, done, data.size.max(u64::from(!is_listed)))?;
         writeln!(self.out, "\t.size {},{}\n", self.name(symbol), data.size)
     }
+}
+
+/// For each entry of a jump table: its offset in the pool, its table's, and the code it leads to.
+fn table_entries(code: &MachineCode, bias: i64) -> Vec<(usize, u64, u64)> {
+    let referenced = code.relocations.iter().filter(|r| r.referent == Referent::Pool);
+    let starts: BTreeSet<u64> = referenced.map(|r| (r.addend + bias) as u64).collect();
+    let entry = |relocation: &Relocation| {
+        let offset = u64::from(relocation.offset);
+        let table = starts.range(..=offset).next_back().copied().unwrap_or(0);
+        (offset as usize, table, relocation.addend as u64 - (offset - table))
+    };
+    code.pool_relocations.iter().map(entry).collect()
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use sinopia_codegen::{Compiler, MachineCode, Target};
 use sinopia_ir::{Function, Module};
+use sinopia_riscv64::Riscv64;
 use sinopia_x86_64::X86_64;
 use target_lexicon::Architecture;
 
@@ -57,6 +58,16 @@ fn compile(
             };
             let functions = compile_for(&target, module, options, parallel, report)?;
             Ok(Compiled { functions, assembly: sinopia_x86_64::assembly })
+        }
+        Architecture::Riscv64(_) => {
+            let target = match options.cpu.as_deref() {
+                Some(name) => {
+                    Riscv64::named(name).ok_or_else(|| unknown_cpu(name, Riscv64::cpu_names()))?
+                }
+                None => Riscv64::default(),
+            };
+            let functions = compile_for(&target, module, options, parallel, report)?;
+            Ok(Compiled { functions, assembly: sinopia_riscv64::assembly })
         }
         _ => Err(Error::Backend(format!("there is no back end for {}", module.triple))),
     }

@@ -48,6 +48,11 @@ impl Compiler {
         Ok(Self { options, report: Report::default(), pool: OnceCell::new() })
     }
 
+    /// The options that it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// The times, counts and changes that the options asked for, over all work so far.
     pub fn report(&self) -> &Report {
         &self.report

@@ -22,6 +22,7 @@ mod link;
 mod options;
 mod output;
 mod source;
+mod toolchain;
 
 pub use compiler::{Compiler, Format};
 pub use error::Error;
@@ -31,6 +32,7 @@ pub use output::{Permissions, write_output};
 pub use sinopia_opt::{Level, PASSES, Pipeline, Report};
 pub use source::{Diagnostics, Source};
 pub use target_lexicon::Triple;
+pub use toolchain::Toolchain;
 pub use {
     sinopia_abi as abi, sinopia_interp as interp, sinopia_ir as ir, sinopia_jit as jit,
     sinopia_reduce as reduce,

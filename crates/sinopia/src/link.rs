@@ -3,18 +3,18 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use sinopia_jit::{Image, find_in_process};
 use tempfile::TempDir;
 
-use crate::Error;
+use crate::{Error, Toolchain, Triple};
 
 /// Collects objects and libraries, and links them with libc and libm.
 #[derive(Debug)]
 pub struct Linker {
     folder: TempDir,
     args: Vec<OsString>,
+    toolchain: Toolchain,
 }
 
 impl Linker {
@@ -22,7 +22,17 @@ impl Linker {
     pub fn new() -> Result<Self, Error> {
         let folder = TempDir::with_prefix("sinopia");
         let folder = folder.map_err(Error::io("make a folder in", &std::env::temp_dir()))?;
-        Ok(Self { folder, args: Vec::new() })
+        Ok(Self { folder, args: Vec::new(), toolchain: Toolchain::HOST })
+    }
+
+    /// Links for `target`, and not for the host.
+    pub fn set_target(&mut self, target: &Triple) {
+        self.toolchain = Toolchain::of(target);
+    }
+
+    /// The tools that link and run the program.
+    pub fn toolchain(&self) -> Toolchain {
+        self.toolchain
     }
 
     /// Adds the object with these bytes.
@@ -52,7 +62,7 @@ impl Linker {
 
     /// The program in this process's memory, if it is one object that needs no linker.
     pub fn load(&self) -> Option<Image> {
-        let [only] = &self.args[..] else { return None };
+        let ([only], false) = (&self.args[..], self.toolchain.emulates()) else { return None };
         Image::load(&fs::read(only).ok()?, find_in_process)
             .ok()
             .filter(|image| image.address("main").is_some())
@@ -61,11 +71,9 @@ impl Linker {
     /// Links, and gives the path of the executable, which lasts as long as the linker.
     pub fn link(&self) -> Result<PathBuf, Error> {
         let path = self.folder.path().join("program");
-        let output = Command::new("cc").args(&self.args).args(["-lm", "-o"]).arg(&path).output();
-        let output = output.map_err(|cause| Error::Io {
-            action: "run the linker `cc` (on Debian, install gcc)".into(),
-            cause,
-        })?;
+        let output =
+            self.toolchain.linker().args(&self.args).args(["-lm", "-o"]).arg(&path).output();
+        let output = output.map_err(|cause| self.toolchain.no_linker(cause))?;
         if !output.status.success() {
             return Err(Error::Link(String::from_utf8_lossy(&output.stderr).trim_end().into()));
         }

@@ -65,6 +65,7 @@ impl Default for Options {
 /// The supported target called `name`: a triple, or a short form such as `x86_64-linux` or `x86_64`.
 pub fn parse_target(name: &str) -> Result<Triple, Error> {
     let spelled = name.replace("x86-64", "x86_64").replace("amd64", "x86_64");
+    let spelled = spelled.replace("rv64", "riscv64");
     let mut triple: Triple =
         spelled.parse().map_err(|_| Error::Usage(format!("`{name}` is not a target triple")))?;
     if !spelled.contains('-') {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind};
-use sinopia_codegen::{MachineCode, Referent, Relocation, RelocationKind};
+use sinopia_codegen::{MachineCode, Relocation, RelocationKind};
 use sinopia_emit::{Listing, with_addend};
 use sinopia_ir::Module;
 
@@ -17,9 +17,9 @@ pub fn assembly(module: &Module, functions: &[MachineCode]) -> String {
     options.set_uppercase_hex(false);
     options.set_rip_relative_addresses(true);
     options.set_first_operand_char_index(8);
-    sinopia_emit::assembly(module, functions, |listing, code| {
-        let tables = table_entries(code);
-        instructions(listing, &mut formatter, code, &tables).map(|()| tables)
+    // A table's address is taken by `lea`, which has no immediate after its displacement.
+    sinopia_emit::assembly(module, functions, 4, |listing, code, labels| {
+        instructions(listing, &mut formatter, code, labels)
     })
 }
 
@@ -27,7 +27,7 @@ fn instructions(
     listing: &mut Listing,
     formatter: &mut GasFormatter,
     code: &MachineCode,
-    tables: &[(usize, u64, u64)],
+    mut labels: BTreeSet<u64>,
 ) -> fmt::Result {
     let insts: Vec<Instruction> =
         Decoder::new(64, &code.text, DecoderOptions::NONE).into_iter().collect();
@@ -35,17 +35,12 @@ fn instructions(
         inst.op0_kind() == OpKind::NearBranch64 && inst.mnemonic() != Mnemonic::Call
     };
     let jumps = insts.iter().filter(|inst| is_jump(inst)).map(Instruction::near_branch64);
-    let labels: BTreeSet<u64> = jumps.chain(tables.iter().map(|&(_, _, target)| target)).collect();
+    labels.extend(jumps);
 
     let (mut relocations, mut unwind) =
         (code.relocations.iter().peekable(), code.unwind.iter().peekable());
     for inst in &insts {
-        while let Some(&(_, rule)) = unwind.next_if(|row| u64::from(row.0) <= inst.ip()) {
-            listing.unwind(rule)?;
-        }
-        if labels.contains(&inst.ip()) {
-            writeln!(listing.out, "{}:", Listing::label(code, inst.ip()))?;
-        }
+        listing.arrive(code, inst.ip(), &labels, &mut unwind)?;
         let mut text = String::new();
         if is_jump(inst) {
             formatter.format_mnemonic(inst, &mut text);
@@ -71,17 +66,4 @@ fn relocated(text: &str, name: String, inst: &Instruction, relocation: &Relocati
         _ => with_addend(name, relocation.addend + to_end),
     };
     text.replacen("(%rip)", &format!("{operand}(%rip)"), 1)
-}
-
-/// For each entry of a jump table: its offset in the pool, its table's, and the code it leads to.
-fn table_entries(code: &MachineCode) -> Vec<(usize, u64, u64)> {
-    let referenced = code.relocations.iter().filter(|r| r.referent == Referent::Pool);
-    // A table's address is taken by `lea`, which has no immediate after its displacement.
-    let starts: BTreeSet<u64> = referenced.map(|r| (r.addend + 4) as u64).collect();
-    let entry = |relocation: &Relocation| {
-        let offset = u64::from(relocation.offset);
-        let table = starts.range(..=offset).next_back().copied().unwrap_or(0);
-        (offset as usize, table, relocation.addend as u64 - (offset - table))
-    };
-    code.pool_relocations.iter().map(entry).collect()
 }

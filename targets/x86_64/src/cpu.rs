@@ -56,6 +56,7 @@ const BASELINE: CpuModel = CpuModel {
         Cost::new(25, 0b00_0001, 10), // Divide
         Cost::new(5, 0b01_1000, 1),   // Load
         Cost::new(1, 0b10_0000, 1),   // Store
+        Cost::new(1, 0b00_0100, 1),   // Branch
         Cost::new(1, 0b00_0111, 1),   // FloatMove
         Cost::new(3, 0b00_0010, 1),   // FloatAdd
         Cost::new(5, 0b00_0001, 1),   // FloatMultiply
@@ -76,6 +77,7 @@ const ZEN_3: CpuModel = CpuModel {
         Cost::new(12, 0x001, 7), // Divide
         Cost::new(4, 0x070, 1),  // Load
         Cost::new(1, 0x060, 1),  // Store
+        Cost::new(1, 0x001, 1),  // Branch
         Cost::new(1, 0xf00, 1),  // FloatMove
         Cost::new(3, 0xc00, 1),  // FloatAdd
         Cost::new(3, 0x300, 1),  // FloatMultiply

@@ -70,11 +70,7 @@ impl Target for X86_64 {
     }
 
     fn arithmetic(cx: &mut Lower<Self>, opcode: Opcode, a: VReg, b: Source) -> VReg {
-        let b = match b {
-            Source::Reg(reg) => Input::Reg(reg),
-            Source::Imm(number) => Input::Imm(number),
-        };
-        Selector(cx).binary(opcode, Size::Quad, a, b)
+        Selector(cx).binary(opcode, Size::Quad, a, b.into())
     }
 
     fn compare_and_branch(cx: &mut Lower<Self>, opcode: Opcode, a: VReg, b: i64) {

@@ -12,7 +12,7 @@ const MAX_CHUNKS: u64 = 12;
 const MAX_MOVED_CHUNKS: u64 = 4;
 
 /// The offsets and sizes of accesses that cover `length` bytes. The last may overlap the one before.
-fn chunks(length: u32, widest: u32, may_overlap: bool) -> impl Iterator<Item = (u32, u32)> {
+pub fn chunks(length: u32, widest: u32, may_overlap: bool) -> impl Iterator<Item = (u32, u32)> {
     let mut done = 0;
     std::iter::from_fn(move || {
         let left = length - done;

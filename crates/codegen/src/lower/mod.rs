@@ -8,6 +8,7 @@
 mod block_copy;
 mod control;
 mod division;
+mod patterns;
 mod pool;
 mod switch;
 
@@ -19,7 +20,9 @@ use sinopia_ir::{
     Attrs, Block, Flags, Function, Linkage, Module, Opcode, Slot, Symbol, SymbolTraits, Type, Value,
 };
 
+pub use self::block_copy::chunks;
 use self::control::Draft;
+pub use self::patterns::count_ones;
 pub(crate) use self::pool::Pool;
 use crate::frame::Needs;
 use crate::mir::{self, Inst, Operand, Origin, Span, VReg, VRegData};
@@ -35,6 +38,8 @@ struct ValueInfo {
     epoch: u32,
     /// Whether it is passed round a loop.
     carried: bool,
+    /// Whether it is passed along an edge, or a use has demanded its extension.
+    demanded: bool,
     selected: bool,
 }
 
@@ -184,12 +189,11 @@ impl<T: Target> Lower<'_, T> {
             }
             self.out.draft.note_calls(ir, block, calls);
             for &edge in ir.succs(block) {
-                if self
-                    .loops
-                    .headed_by(ir.target(edge))
-                    .is_some_and(|l| self.loops.contains(l, block))
-                {
-                    ir.edge_args(edge).iter().for_each(|arg| values[arg.index()].carried = true);
+                let header = self.loops.headed_by(ir.target(edge));
+                let goes_round = header.is_some_and(|l| self.loops.contains(l, block));
+                for arg in ir.edge_args(edge) {
+                    let info = &mut values[arg.index()];
+                    (info.carried, info.demanded) = (info.carried | goes_round, true);
                 }
             }
         }
@@ -295,6 +299,21 @@ impl<T: Target> Lower<'_, T> {
     /// Whether something that runs later has asked for the register of `value`.
     pub fn is_wanted(&self, value: Value) -> bool {
         self.out.values[value.index()].reg.is_some()
+    }
+
+    /// Asks the definition of `value`, which is yet to be selected, to extend it as the target likes.
+    pub fn demand_extension(&mut self, value: Value) {
+        self.out.values[value.index()].demanded = true;
+    }
+
+    /// Whether that has been asked. It always has of the argument of an edge.
+    pub fn is_extension_demanded(&self, value: Value) -> bool {
+        self.out.values[value.index()].demanded
+    }
+
+    /// Whether the current block is in a loop.
+    pub fn in_loop(&self) -> bool {
+        self.loops.innermost(self.block).is_some()
     }
 
     /// Whether the instruction `value` is in the current block.

@@ -1,5 +1,6 @@
 //! Integer arithmetic. Each 32-bit operation ends in an instruction that clears the upper half.
 
+use sinopia_codegen::lower::count_ones;
 use sinopia_codegen::mir::{Operand, Role, VReg};
 use sinopia_codegen::registers::{Class, Reg};
 use sinopia_ir::{Opcode, Value};
@@ -207,22 +208,9 @@ impl Selector<'_, '_> {
         self.accumulate(draft.input_or_memory(Input::Reg(b), Role::Late), a, wanted)
     }
 
-    /// A count of which the processor reads only the bits of `read`, without what changes no others.
-    pub(super) fn shift_count(&mut self, mut count: Value, read: u32) -> Input {
-        let ir = self.ir;
-        for _ in 0..4 {
-            let keeps = match ir.opcode(count) {
-                Opcode::And => {
-                    ir.as_constant(ir.arg(count, 1)).is_some_and(|mask| mask as u32 & read == read)
-                }
-                Opcode::Zext | Opcode::Sext | Opcode::Trunc => true,
-                _ => false,
-            };
-            if !keeps || ir.ty(count).bits().min(ir.ty(ir.arg(count, 0)).bits()) < 8 {
-                break;
-            }
-            count = ir.arg(count, 0);
-        }
+    /// A count of which the processor reads only the bits of `read`.
+    pub(super) fn shift_count(&mut self, count: Value, read: u32) -> Input {
+        let (ir, count) = (self.ir, self.bare_count(count, read));
         match ir.as_constant(count) {
             Some(count) => Imm(count as i64),
             None if ir.ty(count).bits() < 8 => Input::Reg(self.extend(count, false, Size::Long)),
@@ -283,7 +271,9 @@ impl Selector<'_, '_> {
         };
         match ir.opcode(inst) {
             Opcode::Popcnt if self.target.popcnt => count(self, Count::Ones, a),
-            Opcode::Popcnt => self.count_ones(size, a),
+            Opcode::Popcnt => {
+                count_ones(size.bits(), a, |opcode, a, b| self.binary(opcode, size, a, b.into()))
+            }
             Opcode::Ctz if self.target.bmi && bits == size.bits() => {
                 count(self, Count::TrailingZeros, a)
             }
@@ -299,25 +289,6 @@ impl Selector<'_, '_> {
                 }
             }
         }
-    }
-
-    /// Sums pairs of bits, then nibbles, then bytes.
-    fn count_ones(&mut self, size: Size, a: VReg) -> VReg {
-        let each_byte =
-            |byte: i64| Imm(byte.wrapping_mul(0x0101_0101_0101_0101) >> (64 - size.bits()));
-        let mut apply = |opcode, a, b| self.binary(opcode, size, a, b);
-        let halves = apply(Opcode::Lshr, a, Imm(1));
-        let halves = apply(Opcode::And, halves, each_byte(0x55));
-        let pairs = apply(Opcode::Sub, a, Input::Reg(halves));
-        let low = apply(Opcode::And, pairs, each_byte(0x33));
-        let high = apply(Opcode::Lshr, pairs, Imm(2));
-        let high = apply(Opcode::And, high, each_byte(0x33));
-        let nibbles = apply(Opcode::Add, low, Input::Reg(high));
-        let high = apply(Opcode::Lshr, nibbles, Imm(4));
-        let bytes = apply(Opcode::Add, high, Input::Reg(nibbles));
-        let bytes = apply(Opcode::And, bytes, each_byte(0x0f));
-        let total = apply(Opcode::Mul, bytes, each_byte(1));
-        apply(Opcode::Lshr, total, Imm((size.bits() - 8).into()))
     }
 
     pub(super) fn swap_bytes(&mut self, inst: Value) -> VReg {

@@ -18,11 +18,11 @@ mod x87;
 
 use std::ops::{Deref, DerefMut};
 
-use sinopia_codegen::Error;
 use sinopia_codegen::cpu::Timing;
 use sinopia_codegen::lower::Lower;
 use sinopia_codegen::mir::{Effects, Inst, Operand, Role, VReg};
 use sinopia_codegen::registers::Class;
+use sinopia_codegen::{Error, Source};
 use sinopia_ir::{Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -52,6 +52,15 @@ pub(crate) enum Input {
     Reg(VReg),
     Imm(i64),
     Memory(Address),
+}
+
+impl From<Source> for Input {
+    fn from(source: Source) -> Input {
+        match source {
+            Source::Reg(reg) => Input::Reg(reg),
+            Source::Imm(number) => Input::Imm(number),
+        }
+    }
 }
 
 /// An instruction that is being put together, in the order that [`Op`] describes.
@@ -174,11 +183,6 @@ impl Selector<'_, '_> {
             _ => 2 * u8::from(self.foldable_load(value).is_some()),
         };
         rank(a) > rank(b)
-    }
-
-    /// Whether `value` is an `opcode` that its one user should absorb.
-    fn absorbs(&self, value: Value, opcode: Opcode) -> bool {
-        self.ir.opcode(value) == opcode && self.uses(value) == 1 && self.can_sink(value)
     }
 
     pub(crate) fn select(&mut self, inst: Value) -> Result<Option<VReg>, Error> {

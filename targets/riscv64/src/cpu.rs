@@ -1,0 +1,55 @@
+//! The processors that code can be made for: their latencies and units.
+
+use sinopia_codegen::cpu::{Cost, CpuModel};
+
+/// The RV64GC target, for one processor.
+#[derive(Clone, Copy, Debug)]
+pub struct Riscv64 {
+    pub(crate) model: &'static CpuModel,
+}
+
+const PROCESSORS: [(&str, Riscv64); 2] =
+    [("rv64gc", Riscv64 { model: &BASELINE }), ("sifive-u74", Riscv64 { model: &U74 })];
+
+impl Default for Riscv64 {
+    fn default() -> Self {
+        PROCESSORS[0].1
+    }
+}
+
+impl Riscv64 {
+    /// The names that [`Riscv64::named`] knows.
+    pub fn cpu_names() -> impl Iterator<Item = &'static str> {
+        PROCESSORS.iter().map(|(name, _)| *name)
+    }
+
+    /// The target for the processor called `name`.
+    pub fn named(name: &str) -> Option<Riscv64> {
+        PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
+    }
+}
+
+/// Most cores that run Linux are much like the U74. Nothing is padded for an unknown one.
+const BASELINE: CpuModel = CpuModel { loop_align: 2, ..U74 };
+
+/// SiFive's U74, which issues two instructions in order. Unit 0 reaches memory, and unit 1
+/// branches, multiplies, divides and computes floats. Either does simple arithmetic.
+const U74: CpuModel = CpuModel {
+    issue_width: 2,
+    out_of_order: false,
+    loop_align: 4,
+    costs: [
+        Cost::new(1, 0b11, 1),  // Alu
+        Cost::new(1, 0b11, 1),  // Shift
+        Cost::new(3, 0b10, 1),  // Multiply
+        Cost::new(66, 0b10, 1), // Divide
+        Cost::new(3, 0b01, 1),  // Load
+        Cost::new(1, 0b01, 1),  // Store
+        Cost::new(1, 0b10, 1),  // Branch
+        Cost::new(2, 0b10, 1),  // FloatMove
+        Cost::new(7, 0b10, 1),  // FloatAdd
+        Cost::new(7, 0b10, 1),  // FloatMultiply
+        Cost::new(56, 0b10, 1), // FloatDivide
+        Cost::new(4, 0b10, 1),  // Convert
+    ],
+};
