@@ -163,6 +163,15 @@ impl Interpreter<'_> {
                 ));
             }
             "abort" => return Err(Cause::Abort),
+            // Doing these here keeps track of which bits are initialised.
+            "memcpy" | "memmove" | "memset" if let &[to, source, length] = args => {
+                match length.certain("a length")? as u64 {
+                    0 => {}
+                    length if name == "memset" => self.memory.fill(to, source, length)?,
+                    length => self.memory.copy(to, source, length)?,
+                }
+                return Ok([to].into_iter().collect());
+            }
             "setjmp" | "_setjmp" | "__sigsetjmp" | "longjmp" | "pthread_create" | "atexit" => {
                 return Err(Cause::Unsupported("follow control through this C function"));
             }
@@ -226,7 +235,9 @@ impl Interpreter<'_> {
                 }
             }
         }
-        self.memory.trust_exposed();
+        if signature.params.iter().any(|param| param.ty == Type::PTR) {
+            self.memory.trust_exposed();
+        }
         let interface = layout.interface(signature);
         let mut pointers: Vec<*mut c_void> =
             words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();

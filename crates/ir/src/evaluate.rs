@@ -55,7 +55,7 @@ pub fn evaluate(
         Shape::ExtractLane => Some(a >> lane_bits(operand_ty, b)),
         Shape::InsertLane => operands[1]
             .map(|lane| a & !(ty.lane().mask() << lane_bits(ty, b)) | lane << lane_bits(ty, b)),
-        Shape::Unary(_) | Shape::Binary(_) if ty.is_vector() => lane_by_lane(operation, a, b),
+        _ if ty.is_vector() && opcode != Bitcast => lane_by_lane(operation, a, b),
         Shape::Compare(Class::Float) => {
             Some(compare_floats(opcode, float::compare(operand_ty, a, b)).into())
         }
@@ -70,13 +70,25 @@ pub fn evaluate(
 }
 
 fn lane_by_lane(operation: Operation, a: u128, b: u128) -> Option<u128> {
-    let ty = operation.ty.lane();
-    (0..128).step_by(ty.bits() as usize).try_fold(0, |result, shift| {
-        let lanes = [a, b].map(|vector| Some(vector >> shift & ty.mask()));
-        Some(
-            result
-                | evaluate(Operation { ty, operand_ty: ty, ..operation }, &lanes).ok()?? << shift,
-        )
+    use Opcode::*;
+    let (ty, count, operand_ty) =
+        (operation.ty.lane(), operation.ty.lanes(), operation.operand_ty.lane());
+    let lane = |vector: u128, index: u32| vector >> (index * ty.bits()) & ty.mask();
+    (0..count).try_fold(0, |result, index| {
+        let (x, y) = (lane(a, index), lane(b, index));
+        let scalar = |opcode, ty| {
+            evaluate(Operation { opcode, ty, operand_ty, ..operation }, &[Some(x), Some(y)]).ok()?
+        };
+        let bits = match operation.opcode {
+            InterleaveLow => lane([a, b][index as usize % 2], index / 2),
+            InterleaveHigh => lane([a, b][index as usize % 2], (count + index) / 2),
+            EvenLanes => lane([a, b][(2 * index / count) as usize], 2 * index % count),
+            LanesEqual => scalar(if ty.is_float() { Foeq } else { Eq }, Type::I1)? * ty.mask(),
+            LanesGreater => scalar(if ty.is_float() { Fogt } else { Sgt }, Type::I1)? * ty.mask(),
+            MulLowHalves => u128::from(x as u32) * u128::from(y as u32),
+            opcode => scalar(opcode, ty)?,
+        };
+        Some(result | bits << (index * ty.bits()))
     })
 }
 

@@ -15,6 +15,8 @@ pub enum Class {
     IntOrPtr,
     /// Integers, floating-point numbers and vectors.
     Number,
+    /// The vectors that the opcode [`Opcode::works_on`].
+    Vector,
     /// Every type but `void`.
     Any,
 }
@@ -29,6 +31,7 @@ impl Class {
             Self::Ptr => ty == Type::PTR,
             Self::IntOrPtr => ty.is_int() || ty == Type::PTR,
             Self::Number => ty.is_int() || ty.is_float() || ty.is_vector(),
+            Self::Vector => ty.is_vector(),
             Self::Any => ty != Type::VOID,
         }
     }
@@ -320,6 +323,19 @@ opcodes! {
     /// A vector with one lane replaced. The index is a constant, and wraps.
     InsertLane "insert_lane" InsertLane, [], [];
 
+    /// The lanes of the first halves of two vectors, taken from each in turn.
+    InterleaveLow "interleave_low" Binary(Vector), [], [];
+    /// The same of their second halves.
+    InterleaveHigh "interleave_high" Binary(Vector), [], [];
+    /// Lanes 0, 2 and so on of one vector, and then of another.
+    EvenLanes "even_lanes" Binary(Vector), [], [];
+    /// Every bit set in the lanes that are equal, and none in the others.
+    LanesEqual "lanes_equal" Binary(Vector), [], [];
+    /// The same for the lanes where the first is greater, as a signed number or a float.
+    LanesGreater "lanes_greater" Binary(Vector), [], [];
+    /// The unsigned product of the low halves of each pair of lanes.
+    MulLowHalves "mul_low_halves" Binary(Vector), [], [];
+
     /// The second operand if the first is true, else the third. The other may be poison.
     Select "select" Select, [], [];
     /// The operand, or some fixed value if it is poison.
@@ -451,7 +467,7 @@ impl Opcode {
     }
 
     /// Whether it also works on `vector`, lane by lane, with no flags. These are what every x86-64
-    /// processor does in one instruction. A shift's count must be the same constant in each lane.
+    /// processor does in a step or two, and `sitofp` takes an `i32x4`. A shift's count must be the same constant in each lane.
     pub fn works_on(self, vector: Type) -> bool {
         use Opcode::*;
         let lane = vector.lane();
@@ -463,6 +479,12 @@ impl Opcode {
                 Shl | Lshr => matches!(lane, Type::I16 | Type::I32 | Type::I64),
                 Ashr => matches!(lane, Type::I16 | Type::I32),
                 Fadd | Fsub | Fmul | Fdiv | Sqrt => lane.is_float(),
+                Sitofp => lane == Type::F32,
+                InterleaveLow | InterleaveHigh | EvenLanes => {
+                    matches!(lane, Type::I8 | Type::I16 | Type::I32)
+                }
+                LanesEqual | LanesGreater => lane != Type::I64,
+                MulLowHalves => lane == Type::I64,
                 _ => false,
             }
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use sinopia_flow::{DepthFirst, Dominators};
 
 use crate::{
-    Align, Block, Data, Function, Linkage, Module, Opcode, Param, Passing, Shape, Signature,
+    Align, Block, Class, Data, Function, Linkage, Module, Opcode, Param, Passing, Shape, Signature,
     Symbol, SymbolKind, Type, Value,
 };
 
@@ -293,6 +293,8 @@ impl Verifier<'_> {
                 );
                 func.flags(inst).is_empty() && typed(&[ty, ty][..args.len()])
             }
+            Shape::Binary(Class::Vector) => false,
+            Shape::Cast(..) if opcode.works_on(ty) => first == Type::VECTORS[2],
             Shape::Splat => ty.is_vector() && typed(&[ty.lane()]),
             Shape::ExtractLane => {
                 first.is_vector()

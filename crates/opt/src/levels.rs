@@ -47,8 +47,9 @@ const OPTIMIZE: &[&str] = &[
     "if-convert",
     "combine",
     "dce",
-    "sink",
     "simplify-cfg",
+    "vectorize", // Only now is a loop's body as simple as it gets.
+    "sink",
     "global-dce",
 ];
 

@@ -111,7 +111,6 @@ impl Generator<'_, '_> {
             let result = self.call_library(name, &[operand], &[ty]);
             return self.assign(result);
         }
-        // C would not keep track of uninitialised bits, so it reads only what has none.
         let (to, length) = (
             self.any_pointer().address,
             self.builder.func.int(Type::I64, self.choices.below(ROOM as usize) as i64),

@@ -11,7 +11,8 @@ impl Generator<'_, '_> {
                 let condition = self.condition();
                 self.if_else(condition);
             }
-            6..=9 => self.counted_loop(),
+            6..=8 => self.counted_loop(),
+            9 => self.array_loop(),
             10 => self.switch(),
             11 => self.tangle(),
             12 => self.scope(),

@@ -5,6 +5,7 @@
 //! stand behind a test, so that moving them is a visible fault. Statements are often replayed, in
 //! the other arm or later on, so that there are redundancies to find.
 
+mod arrays;
 mod calls;
 mod control;
 mod memory;
@@ -43,6 +44,8 @@ struct World {
     buffers: [(Symbol, AliasTag); 2],
     any_tag: AliasTag,
     constants: Symbol,
+    /// Writable data of [`arrays::ARRAY_BYTES`] each, for longer loops.
+    arrays: [Symbol; 2],
     /// An `i64` into which values are mixed, to make them visible.
     trace: Symbol,
     /// The functions so far, each with constant data that holds its address.
@@ -159,8 +162,10 @@ impl World {
             },
         );
         let constants = datum(module, "constants", Linkage::Internal, ROOM, false);
+        let arrays = ["left", "right"]
+            .map(|name| datum(module, name, Linkage::External, arrays::ARRAY_BYTES, true));
         let trace = datum(module, "trace", Linkage::External, 8, true);
-        Self { features, types, buffers, any_tag, constants, trace, functions: Vec::new() }
+        Self { features, types, buffers, any_tag, constants, arrays, trace, functions: Vec::new() }
     }
 }
 

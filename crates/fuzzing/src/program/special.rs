@@ -60,8 +60,11 @@ impl Generator<'_, '_> {
             self.operand(ty.lane()),
             self.builder.func.int(Type::I8, self.choices.below(ty.lanes() as usize) as i64),
         );
-        let operations: Vec<_> =
-            Opcode::ALL.iter().copied().filter(|opcode| opcode.works_on(ty)).collect();
+        let operations: Vec<_> = Opcode::ALL
+            .iter()
+            .copied()
+            .filter(|&opcode| opcode.works_on(ty) && opcode != Opcode::Sitofp)
+            .collect();
         match self.choices.below(10) {
             0..=1 => self.builder.cast(Opcode::Splat, ty, lane),
             2 => self.builder.func.constant(ty, self.choices.edge_value(Type::I128)),
@@ -69,6 +72,10 @@ impl Generator<'_, '_> {
                 let pointer = self.any_pointer();
                 let (address, access) = self.place(pointer, 16);
                 self.builder.load(ty, address, access)
+            }
+            5 if ty.lane() == Type::F32 && self.choices.one_in(2) => {
+                let integers = self.vector(Type::VECTORS[2]);
+                self.builder.cast(Opcode::Sitofp, ty, integers)
             }
             5 => {
                 let vector = self.vector(ty);

@@ -26,15 +26,20 @@ impl Duplicator {
     /// Copies `blocks`, which are listed after their dominators.
     pub(crate) fn copy(&mut self, func: &mut Function, blocks: &[Block]) -> &Copies {
         func.duplicate(blocks, &mut self.copies);
-        for (original, copy) in self.copies.pairs() {
-            let first = self.family[original].expand().unwrap_or_else(|| {
-                self.members.push((original, original));
-                original
-            });
-            (self.family[original], self.family[copy]) = (first.into(), first.into());
-            self.members.push((first, copy));
-        }
+        let copies = std::mem::take(&mut self.copies);
+        copies.pairs().for_each(|(original, copy)| self.add_copy(original, copy));
+        self.copies = copies;
         &self.copies
+    }
+
+    /// Notes that `copy`, in a block of its own, is another definition of `original`.
+    pub(crate) fn add_copy(&mut self, original: Value, copy: Value) {
+        let first = self.family[original].expand().unwrap_or_else(|| {
+            self.members.push((original, original));
+            original
+        });
+        (self.family[original], self.family[copy]) = (first.into(), first.into());
+        self.members.push((first, copy));
     }
 
     /// Copies `block` for `edges`, which led to it.

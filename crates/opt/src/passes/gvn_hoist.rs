@@ -57,7 +57,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         let changed =
             context.count("values hoisted", values) | context.count("stores hoisted", stores);
         outcome |= context.settle(func, Outcome::Instructions.when(changed));
-        let is_waiting_store = |class: &Class| class.len() > 1 && func.opcode(class[0]) == Opcode::Store;
+        let is_waiting_store =
+            |class: &Class| class.len() > 1 && func.opcode(class[0]) == Opcode::Store;
         if !changed || !classes.iter().any(is_waiting_store) {
             break;
         }

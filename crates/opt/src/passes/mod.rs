@@ -23,6 +23,7 @@ mod tail_recursion;
 mod thread_jumps;
 mod unroll;
 mod unswitch;
+mod vectorize;
 
 pub(crate) use inline::Summary as InlineSummary;
 
@@ -56,6 +57,7 @@ pub static PASSES: &[Pass] = passes! {
     "rotate" Function(rotate::run), "moves a loop's test from its top to its bottom";
     "unswitch" Function(unswitch::run), "takes invariant branches out of loops";
     "unroll" Function(unroll::run), "unrolls small loops with a constant number of trips";
+    "vectorize" Function(vectorize::run), "runs several trips of a loop at once, in vector registers";
     "tail-recursion" Function(tail_recursion::run), "turns a function's last calls of itself into a loop";
     "libc-calls" Function(libc_calls::run), "replaces calls of standard C functions by instructions";
     "infer-attrs" Function(infer_attrs::run), "works out the effects of functions, and marks calls with them";

@@ -50,7 +50,26 @@ impl Assembler<'_> {
                 }
             };
         }
+        // The immediates are the predicates "equal" and "less", and the choice of even lanes.
+        let predicate = u8::from(opcode == Opcode::LanesGreater);
+        match (opcode, lane) {
+            (Opcode::LanesEqual | Opcode::LanesGreater, Type::F32) => {
+                return put!(self, cmpps_a(to, from.xmm(), predicate));
+            }
+            (Opcode::LanesEqual | Opcode::LanesGreater, Type::F64) => {
+                return put!(self, cmppd_a(to, from.xmm(), predicate));
+            }
+            (Opcode::EvenLanes, Type::I32) => return put!(self, shufps_a(to, from.xmm(), 0x88)),
+            _ => {}
+        }
         forms! {
+            InterleaveLow(from.xmm()): 8 => punpcklbw_a, 16 => punpcklwd_a, 32 => punpckldq_a;
+            InterleaveHigh(from.xmm()): 8 => punpckhbw_a, 16 => punpckhwd_a, 32 => punpckhdq_a;
+            EvenLanes(from.xmm()): 8 => packsswb_a, 16 => packssdw_a;
+            LanesEqual(from.xmm()): 8 => pcmpeqb_a, 16 => pcmpeqw_a, 32 => pcmpeqd_a;
+            LanesGreater(from.xmm()): 8 => pcmpgtb_a, 16 => pcmpgtw_a, 32 => pcmpgtd_a;
+            MulLowHalves(from.xmm()): 64 => pmuludq_a;
+            Sitofp(to): 32 => cvtdq2ps_a;
             Add(from.xmm()): 8 => paddb_a, 16 => paddw_a, 32 => paddd_a, 64 => paddq_a;
             Sub(from.xmm()): 8 => psubb_a, 16 => psubw_a, 32 => psubd_a, 64 => psubq_a;
             And(from.xmm()): _ => pand_a;

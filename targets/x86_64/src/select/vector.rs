@@ -43,10 +43,17 @@ impl Selector<'_, '_> {
         let ir = self.ir;
         let (opcode, lane) = (ir.opcode(inst), ir.ty(inst).lane());
         let mut draft = packed(Packed::Lanewise(opcode), lane, 0);
-        if let Opcode::Sqrt | Opcode::Shl | Opcode::Lshr | Opcode::Ashr = opcode {
+        if let Opcode::Sqrt | Opcode::Sitofp | Opcode::Shl | Opcode::Lshr | Opcode::Ashr = opcode {
             let count = ir.args(inst).get(1).and_then(|&count| ir.as_constant(count));
             draft.op.imm = count.unwrap_or(0) as u8 as i64;
             draft.input(Input::Reg(self.reg(ir.arg(inst, 0))), Role::Tied);
+        } else if opcode == Opcode::EvenLanes && lane != Type::I32 {
+            let [a, b] = [0, 1].map(|index| self.even_lanes_extended(ir.arg(inst, index)));
+            draft.two_address(a, Input::Reg(b), false);
+        } else if opcode == Opcode::LanesGreater && lane.is_float() {
+            // There is only "less".
+            let (a, b) = (self.reg(ir.arg(inst, 1)), self.reg(ir.arg(inst, 0)));
+            draft.two_address(a, Input::Reg(b), false);
         } else {
             let (a, b) = self.ordered_operands(inst);
             // These instructions fault on an address that is not aligned.
@@ -55,6 +62,16 @@ impl Selector<'_, '_> {
             draft.two_address(self.reg(a), b, opcode.swapped() == Some(opcode));
         }
         self.compute(Class::Float, &draft)
+    }
+
+    /// Each even lane extended over the odd one after it, since the packing instructions saturate.
+    fn even_lanes_extended(&mut self, vector: Value) -> VReg {
+        let bits = self.ir.ty(vector).lane().bits();
+        [Opcode::Shl, Opcode::Ashr].into_iter().fold(self.reg(vector), |reg, shift| {
+            let mut draft = packed(Packed::Lanewise(shift), Type::int(2 * bits), bits);
+            let shifted = self.compute(Class::Float, draft.input(Input::Reg(reg), Role::Tied));
+            self.widen(shifted)
+        })
     }
 
     fn in_xmm(&mut self, scalar: Value) -> VReg {
