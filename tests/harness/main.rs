@@ -1,6 +1,7 @@
 //! Runs the tests that are files, and those that drive the command. `docs/testing.md` has the formats.
 
 mod command_line;
+mod csmith;
 mod errors;
 mod limits;
 mod mutations;
@@ -11,6 +12,7 @@ mod support;
 fn main() -> std::process::ExitCode {
     let trials = [
         programs::trials(),
+        csmith::trials(),
         errors::trials(),
         passes::trials(),
         command_line::trials(),

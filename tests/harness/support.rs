@@ -106,3 +106,35 @@ pub(crate) fn pinned(path: &Path, found: &str) -> Verdict {
     let what = format!("{} (set {BLESS}=1 to rewrite it)", file_name(path));
     same(&what, &fs::read_to_string(path).unwrap_or_default(), found)
 }
+
+/// A target, and how programs for it are built by others and run.
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub(crate) name: &'static str,
+    emulator: &'static [&'static str],
+}
+
+pub(crate) const TARGETS: [Target; 2] = [
+    Target { name: "x86_64", emulator: &[] },
+    Target { name: "riscv64", emulator: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"] },
+];
+
+impl Target {
+    pub(crate) fn flag(self) -> String {
+        format!("--target={}-linux-gnu", self.name)
+    }
+
+    pub(crate) fn clang(self) -> Command {
+        let mut command = Command::new("clang-19");
+        command.args(["-w", &self.flag()]);
+        command
+    }
+
+    /// The command that runs `program`.
+    pub(crate) fn executable(self, program: &Path) -> Command {
+        let [emulator, args @ ..] = self.emulator else { return Command::new(program) };
+        let mut command = Command::new(emulator);
+        command.args(args).arg(program);
+        command
+    }
+}

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use sinopia::{Format, Level, Options, Pipeline, Triple, parse_target};
 
-/// An optimising compiler for .toy and .sir files.
+/// An optimising compiler for .c, .ll, .toy and .sir files.
 #[derive(Parser)]
 #[command(name = "sinopia", version, args_override_self = true)]
 pub(crate) struct Cli {
@@ -21,6 +21,13 @@ pub(crate) enum Command {
     Build(Build),
     /// Compile and run, and exit with the program's status
     Run(Run),
+    /// Stand in for the C compiler in make, CMake and Cargo builds
+    #[command(disable_help_flag = true)]
+    Cc {
+        /// What `cc` would be given
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
     /// List the passes
     Passes,
     /// Shrink an input and its passes while they still fail
@@ -88,7 +95,7 @@ pub(crate) struct Run {
 
 #[derive(Args)]
 pub(crate) struct Inputs {
-    /// .toy and .sir files; .o, .a and .so files go to the linker
+    /// .c, .ll, .toy and .sir files, which are optimised as one program; .o, .a and .so files go to the linker
     #[arg(required = true, value_name = "INPUT")]
     pub(crate) paths: Vec<PathBuf>,
     /// Link with this library
@@ -131,6 +138,15 @@ pub(crate) struct Settings {
     /// The processor [default: the target's baseline]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
+    /// Look for C headers here
+    #[arg(short = 'I', value_name = "FOLDER")]
+    includes: Vec<OsString>,
+    /// Define a C macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    macros: Vec<OsString>,
+    /// Give clang this argument when it reads C, as in --c-flag=-std=c99
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    c_flag: Vec<OsString>,
     /// Skip the instruction scheduler
     #[arg(long)]
     no_schedule: bool,
@@ -156,6 +172,18 @@ fn parse_level(suffix: &str) -> Result<Level, &'static str> {
 }
 
 impl Settings {
+    fn c_flags(&self) -> Vec<OsString> {
+        let includes = self.includes.iter().flat_map(|folder| ["-I".into(), folder.clone()]);
+        let macros = self.macros.iter().flat_map(|name| ["-D".into(), name.clone()]);
+        // An object may end up in a shared library, and an executable's symbols are made near later.
+        ["-fPIC".into()]
+            .into_iter()
+            .chain(includes)
+            .chain(macros)
+            .chain(self.c_flag.clone())
+            .collect()
+    }
+
     /// The flags that give another `sinopia` the same back end and checks.
     pub(crate) fn back_end_flags(&self) -> Vec<OsString> {
         let flags = [
@@ -177,6 +205,7 @@ impl Settings {
             target: self.target.clone(),
             cpu: self.cpu.clone(),
             backend: Default::default(),
+            c_flags: self.c_flags(),
             schedule: !self.no_schedule,
             threads: self.threads,
             verify: self.verify,

@@ -9,7 +9,9 @@ use std::process::{ExitCode, ExitStatus};
 
 use sinopia::interp::{self, Interpreter};
 use sinopia::ir::{Linkage, Module};
-use sinopia::{Compiler, Error, Format, Linker, PASSES, Permissions, Source, write_output};
+use sinopia::{
+    Compiler, Error, Format, Linker, PASSES, Permissions, Program, Source, write_output,
+};
 
 use crate::args::{Build, Inputs, Run};
 use crate::terminal::{write_stderr, write_stdout};
@@ -23,13 +25,9 @@ pub(crate) fn build(compiler: &mut Compiler, build: &Build) -> Result<ExitCode, 
         }
         Some(_) => "-".into(),
     });
-    if let Ok(existing) = fs::canonicalize(&output)
-        && build.inputs.paths.iter().flat_map(fs::canonicalize).any(|input| input == existing)
-    {
-        return Err(Error::Usage(format!("{} is both an input and the output", output.display())));
-    }
+    refuse_to_overwrite(&output, &build.inputs.paths)?;
     let (bytes, permissions) = if let Some(format) = format {
-        let module = optimized(compiler, only_input(&build.inputs, "-c and --emit take")?)?;
+        let module = optimized(compiler, &build.inputs.paths, None)?;
         let bytes = compiler.emit(&module, format)?;
         // The process is about to end, which frees the module faster.
         std::mem::forget(module);
@@ -39,12 +37,27 @@ pub(crate) fn build(compiler: &mut Compiler, build: &Build) -> Result<ExitCode, 
         let program = linker.link()?;
         (fs::read(&program).map_err(Error::io("read", &program))?, Permissions::Executable)
     };
-    if output == Path::new("-") {
-        write_stdout(&bytes)?;
-    } else {
-        write_output(&output, &bytes, permissions)?;
-    }
+    deliver(&output, &bytes, permissions)?;
     Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Error> {
+    if let Ok(existing) = fs::canonicalize(output)
+        && existing.is_file()
+        && inputs.iter().flat_map(fs::canonicalize).any(|input| input == existing)
+    {
+        return Err(Error::Usage(format!("{} is both an input and the output", output.display())));
+    }
+    Ok(())
+}
+
+/// Writes to `output`, where `-` is standard output.
+pub(crate) fn deliver(output: &Path, bytes: &[u8], permissions: Permissions) -> Result<(), Error> {
+    if output == Path::new("-") {
+        write_stdout(bytes)
+    } else {
+        write_output(output, bytes, permissions)
+    }
 }
 
 pub(crate) fn run(compiler: &mut Compiler, run: &Run) -> Result<ExitCode, Error> {
@@ -52,7 +65,7 @@ pub(crate) fn run(compiler: &mut Compiler, run: &Run) -> Result<ExitCode, Error>
     let args = [name].into_iter().chain(run.args.iter().map(AsRef::as_ref));
     let args: Vec<_> = args.flat_map(|arg| CString::new(arg.as_bytes())).collect();
     if run.interpret {
-        let module = optimized(compiler, only_input(&run.inputs, "--interpret takes")?)?;
+        let module = optimized(compiler, &run.inputs.paths, Some(true))?;
         let step_limit = run.max_steps.unwrap_or(u64::MAX);
         let options = interp::Options { step_limit, ..Default::default() };
         let mut interpreter = Interpreter::new(&module, options)?;
@@ -88,40 +101,44 @@ pub(crate) fn passes() -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn only_input<'a>(inputs: &'a Inputs, who_takes: &str) -> Result<&'a Path, Error> {
-    match &inputs.paths[..] {
-        [path] => Ok(path),
-        _ => Err(Error::Usage(format!("{who_takes} one input"))),
+/// The sources at `paths`, of which there is one at least, as one optimised module. For an
+/// executable, `is_whole` says whether they are all that it is made of.
+fn optimized(
+    compiler: &mut Compiler,
+    paths: &[PathBuf],
+    is_whole: Option<bool>,
+) -> Result<Module, Error> {
+    let mut program = Program::new(compiler.read(&Source::open(&paths[0])?)?);
+    for path in &paths[1..] {
+        let added = program.add(compiler.read(&Source::open(path)?)?);
+        added.map_err(|conflict| Error::Input(format!("{}: {conflict}", path.display())))?;
     }
-}
-
-fn optimized(compiler: &mut Compiler, path: &Path) -> Result<Module, Error> {
-    let mut module = compiler.read(&Source::open(path)?)?;
+    is_whole.into_iter().for_each(|is_whole| program.make_executable(is_whole));
+    let mut module = program.into_module();
     compiler.optimize(&mut module)?;
     Ok(module)
 }
 
 /// Compiles the sources among `inputs`, and hands everything to a linker.
 fn gather(compiler: &mut Compiler, inputs: &Inputs) -> Result<Linker, Error> {
+    let is_built = |path: &PathBuf| {
+        path.extension().is_some_and(|found| ["o", "a", "so"].iter().any(|e| found == *e))
+    };
+    let (built, sources): (Vec<_>, Vec<_>) = inputs.paths.iter().cloned().partition(is_built);
+    let is_libc = |name: &String| ["c", "m", "pthread", "dl", "rt"].contains(&name.as_str());
+    let is_whole = built.is_empty() && inputs.libraries.iter().all(is_libc);
+    let mut may_have_main = !is_whole;
     let mut linker = Linker::new()?;
     compiler.options().target.iter().for_each(|target| linker.set_target(target));
-    let mut may_have_main = !inputs.libraries.is_empty();
-    for path in &inputs.paths {
-        if path
-            .extension()
-            .is_some_and(|extension| ["o", "a", "so"].iter().any(|e| extension == *e))
-        {
-            may_have_main = true;
-            linker.add_file(path)?;
-        } else {
-            let module = optimized(compiler, path)?;
-            may_have_main |= module.find_symbol("main").is_some_and(|main| {
-                module.defines(main) && module.symbols[main].linkage == Linkage::External
-            });
-            linker.set_target(&module.triple);
-            linker.add_object(&compiler.emit(&module, Format::Object)?)?;
-        }
+    if !sources.is_empty() {
+        let module = optimized(compiler, &sources, Some(is_whole))?;
+        may_have_main |= module.find_symbol("main").is_some_and(|main| {
+            module.defines(main) && module.symbols[main].linkage != Linkage::Internal
+        });
+        linker.set_target(&module.triple);
+        linker.add_object(&compiler.emit(&module, Format::Object)?)?;
     }
+    built.iter().try_for_each(|path| linker.add_file(path))?;
     if !may_have_main {
         return Err(Error::Input(
             "the program has no `main`; -c builds an object without one".into(),

@@ -1,11 +1,13 @@
 //! The `sinopia` command. It is a library only so that the tests can build it too.
 
 mod args;
+mod cc;
 mod commands;
 mod crash;
 mod debug;
 mod terminal;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -16,9 +18,14 @@ use args::{Cli, Command, Settings};
 /// Runs the command with the process's arguments.
 pub fn main() -> ExitCode {
     crash::catch_panics();
-    let status = match Cli::parse().command {
+    // Under this name the command is one word, which is all that some build systems allow.
+    let mut args = std::env::args_os();
+    let is_cc = args.next().is_some_and(|name| Path::new(&name).ends_with("sinopia-cc"));
+    let command = if is_cc { Command::Cc { args: args.collect() } } else { Cli::parse().command };
+    let status = match command {
         Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),
         Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
+        Command::Cc { args } => cc::run(args),
         Command::Passes => commands::passes(),
         Command::Reduce(reduce) => {
             with_compiler(&reduce.case.settings, |c| debug::reduce(c, &reduce))

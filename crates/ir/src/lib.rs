@@ -23,7 +23,7 @@ pub use attributes::{Access, Align, Attrs, Effects, Flags};
 pub use builder::{Builder, Target};
 pub use entities::{AliasTag, Block, Edge, File, Frame, Sig, Slot, Symbol, Value};
 pub use evaluate::{Operation, UndefinedBehaviour, evaluate};
-pub use function::{Call, Copies, Cursor, Expr, Function, Place, SlotData};
+pub use function::{Call, Copies, Cursor, Expr, Function, Place, Relabelling, SlotData};
 pub use module::{
     AliasTagData, Data, Linkage, Module, Relocation, SymbolData, SymbolKind, SymbolTraits,
 };

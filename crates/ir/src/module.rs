@@ -182,6 +182,11 @@ impl Module {
         &self.signatures[sig]
     }
 
+    /// Every signature, in order of index.
+    pub fn signatures(&self) -> impl Iterator<Item = &Signature> {
+        self.signatures.values()
+    }
+
     /// Adds a function, as yet without a body.
     pub fn declare_function(
         &mut self,

@@ -7,5 +7,5 @@
 mod read;
 mod write;
 
-pub use read::read;
-pub use write::{Options, write};
+pub use read::{read, source_place};
+pub use write::{Options, triple_name, write};

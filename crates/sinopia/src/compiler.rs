@@ -11,7 +11,7 @@ use sinopia_legalize::legalize;
 use target_lexicon::HOST;
 
 use crate::source::Language;
-use crate::{Error, Level, Options, Report, Source, backend};
+use crate::{Error, Level, Options, Report, Source, backend, clang};
 
 /// With fewer instructions than this, starting threads costs more than they save.
 const WORTH_THREADS: usize = 4000;
@@ -60,6 +60,21 @@ impl Compiler {
 
     /// Translates `source` to unoptimised IR.
     pub fn read(&mut self, source: &Source) -> Result<Module, Error> {
+        if source.language != Language::C {
+            return self.read_text(source);
+        }
+        let start = Instant::now();
+        let translated = clang::translate(source, &self.options, &[])?;
+        if self.options.time_passes {
+            *self.report.times.entry("(clang)").or_default() += start.elapsed();
+        }
+        self.read_text(&translated).map_err(|error| match error {
+            Error::Source(found) => clang::refusal(source, &self.options, &found.faults[0]),
+            other => other,
+        })
+    }
+
+    fn read_text(&mut self, source: &Source) -> Result<Module, Error> {
         let start = Instant::now();
         let threads = self.may_use_threads()
             && source.language == Language::Llvm
@@ -71,7 +86,7 @@ impl Compiler {
                 options.target.as_ref().unwrap_or(&HOST),
             ),
             Language::Ir => sinopia_ir::text::parse(&source.text).map_err(|fault| vec![fault]),
-            Language::Llvm => {
+            Language::Llvm | Language::C => {
                 sinopia_llvm::read(&source.text, parallel).map_err(|fault| vec![fault])
             }
         });

@@ -16,19 +16,23 @@
 //! ```
 
 mod backend;
+mod clang;
 mod compiler;
 mod error;
 mod link;
 mod options;
 mod output;
+mod program;
 mod source;
 mod toolchain;
 
+pub use clang::clang;
 pub use compiler::{Compiler, Format};
 pub use error::Error;
 pub use link::Linker;
 pub use options::{Backend, Options, parse_target};
 pub use output::{Permissions, write_output};
+pub use program::Program;
 pub use sinopia_opt::{Level, PASSES, Pipeline, Report};
 pub use source::{Diagnostics, Source};
 pub use target_lexicon::Triple;

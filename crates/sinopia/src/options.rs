@@ -1,5 +1,6 @@
 //! The choices that a compilation takes.
 
+use std::ffi::OsString;
 use std::num::NonZero;
 
 use sinopia_abi::Abi;
@@ -30,6 +31,8 @@ pub struct Options {
     pub cpu: Option<String>,
     /// The route to machine code.
     pub backend: Backend,
+    /// Further arguments for clang, such as `-I` and `-D`, when it reads C.
+    pub c_flags: Vec<OsString>,
     /// Run the instruction scheduler.
     pub schedule: bool,
     /// The most threads to use; by default one for each core. The output does not depend on it.
@@ -52,6 +55,7 @@ impl Default for Options {
             target: None,
             cpu: None,
             backend: Backend::default(),
+            c_flags: Vec::new(),
             schedule: true,
             threads: None,
             verify: false,

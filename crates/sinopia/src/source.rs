@@ -1,7 +1,7 @@
 //! Source texts, and how their faults are shown.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use sinopia_ir::diagnostic::Diagnostic;
@@ -13,6 +13,7 @@ pub(crate) enum Language {
     Toy,
     Ir,
     Llvm,
+    C,
 }
 
 impl Language {
@@ -21,9 +22,21 @@ impl Language {
             Some("toy") => Ok(Self::Toy),
             Some("sir") => Ok(Self::Ir),
             Some("ll") => Ok(Self::Llvm),
-            _ => Err(Error::Usage(format!("{} does not end in .toy, .sir or .ll", path.display()))),
+            Some("c" | "i") => Ok(Self::C),
+            Some("bc") => Err(bitcode(path)),
+            _ => Err(Error::Usage(format!(
+                "{} does not end in .toy, .sir, .ll or .c",
+                path.display()
+            ))),
         }
     }
+}
+
+fn bitcode(path: &Path) -> Error {
+    let path = path.display();
+    Error::Input(format!(
+        "{path}: LLVM bitcode is not supported; llvm-dis turns it into a .ll file"
+    ))
 }
 
 /// A text to compile. The extension of its path tells its language.
@@ -32,6 +45,8 @@ pub struct Source {
     pub(crate) path: String,
     pub(crate) language: Language,
     pub(crate) text: String,
+    /// The file that clang is to read, instead of `text`.
+    pub(crate) file: Option<PathBuf>,
 }
 
 impl Source {
@@ -44,14 +59,33 @@ impl Source {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        Ok(Self { path: path.display().to_string(), language: Language::of(path)?, text })
+        Ok(Self {
+            path: path.display().to_string(),
+            language: Language::of(path)?,
+            text,
+            file: None,
+        })
     }
 
     /// Reads the file at `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Language::of(path)?;
-        Self::new(path, std::fs::read_to_string(path).map_err(Error::io("read", path))?)
+        if Language::of(path)? == Language::C {
+            std::fs::metadata(path).map_err(Error::io("read", path))?;
+            return Ok(Self::c_file(path));
+        }
+        let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+        if bytes.starts_with(b"BC\xc0\xde") {
+            return Err(bitcode(path));
+        }
+        let text = String::from_utf8(bytes).map_err(std::io::Error::other);
+        Self::new(path, text.map_err(Error::io("read", path))?)
+    }
+
+    /// The C in the file at `path`, whatever its name. `-` is standard input.
+    pub fn c_file(path: &Path) -> Self {
+        let file = Some(path.into());
+        Self { path: path.display().to_string(), language: Language::C, text: String::new(), file }
     }
 
     pub(crate) fn error(&self, faults: Vec<Diagnostic>) -> Error {

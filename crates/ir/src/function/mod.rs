@@ -12,6 +12,7 @@
 mod control;
 mod copy;
 mod layout;
+mod relabel;
 mod values;
 
 use cranelift_entity::packed_option::PackedOption;
@@ -20,6 +21,7 @@ use hashbrown::HashTable;
 
 pub use self::copy::Copies;
 pub use self::layout::{Cursor, Place};
+pub use self::relabel::Relabelling;
 pub use self::values::{Call, Expr};
 use crate::{
     Align, Block, Edge, Flags, Frame, FrameData, Opcode, Position, Sig, Slot, Symbol, Type, Value,

@@ -166,6 +166,13 @@ impl Function {
         new
     }
 
+    pub(super) fn rehash_constants(&mut self) {
+        let hash = |&known: &Value| FxBuildHasher.hash_one(self.nodes[known].identity());
+        for known in std::mem::take(&mut self.constants) {
+            self.constants.insert_unique(hash(&known), known, hash);
+        }
+    }
+
     /// The bits of `value`, if it is a [`Opcode::Const`].
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u128> {

@@ -10,7 +10,7 @@ use sinopia_ir::{Block, Call, Edge, Flags, Function, Opcode, Shape, Slot, Type, 
 
 use super::Writer;
 use super::syntax::{
-    self, attributes, constant, flags, global, joined, param, result, result_type, ty,
+    self, attributes, constant, flags, global, joined, param, result, result_type, shaped_like, ty,
 };
 
 /// The steps that a high multiplication takes before its last.
@@ -57,6 +57,7 @@ impl<'a> Numbers<'a> {
             for inst in func.insts(block) {
                 this.values[inst] = next(match func.opcode(inst) {
                     Opcode::Umulh | Opcode::Smulh => HIGH_PRODUCT_STEPS,
+                    Opcode::Splat | Opcode::AtomicCas => 1,
                     Opcode::Call => (func.results(inst).len() > 1).into(),
                     Opcode::Return => func.args(inst).len() as u32,
                     _ => 0,
@@ -107,7 +108,12 @@ impl Writer<'_> {
         let params = joined(params.chain(signature.fixed_params.map(|_| "...".into())));
         let (linkage, name) = (self.linkage(func.symbol), global(module, func.symbol));
         let (result, attrs) = (result(signature), attributes(module.attrs_of(func.symbol)));
-        writeln!(self.out, "\ndefine {linkage} {result} {name}({params}){attrs} #0 {{")?;
+        let section = self.section(func.symbol, "");
+        write!(self.out, "\ndefine {linkage} {result} {name}({params}){attrs} #0{section}")?;
+        match module.symbols[func.symbol].code_align.bytes() {
+            1 => writeln!(self.out, " {{")?,
+            align => writeln!(self.out, " align {align} {{")?,
+        }
         for &block in numbers.order.reverse_postorder() {
             writeln!(self.out, "{}:", numbers.blocks[block])?;
             if block == func.entry() { self.allocas(numbers) } else { self.phis(numbers, block) }?;
@@ -167,6 +173,10 @@ impl Writer<'_> {
             _ if let Some(call) = func.as_call(inst) => return self.call(numbers, inst, call),
             _ if opcode.is_terminator() => return self.terminator(numbers, inst),
             Umulh | Smulh => return self.high_product(numbers, inst),
+            Splat | AtomicCas => return self.two_steps(numbers, inst),
+            Fence => return write!(self.out, "fence seq_cst"),
+            LightFence => return write!(self.out, "fence acq_rel"),
+            Barrier => return write!(self.out, r#"call void asm sideeffect "", "~{{memory}}"()"#),
             _ if func.ty(inst) != Type::VOID => write!(self.out, "{} = ", numbers.value(inst))?,
             _ => {}
         }
@@ -185,6 +195,18 @@ impl Writer<'_> {
             Shape::Cast(..) => write!(self.out, "{name}{flags} {first} to {result}"),
             Shape::Load => write!(self.out, "load{flags} {result}, {first}"),
             Shape::Store => write!(self.out, "store{flags} {last}, {first}"),
+            Shape::Atomic(_) => {
+                let operation = if opcode == AtomicAdd { "add" } else { "xchg" };
+                write!(self.out, "atomicrmw {operation} {first}, {last} seq_cst")
+            }
+            Shape::ExtractLane | Shape::InsertLane => {
+                let index = func.as_constant(args[args.len() - 1]).unwrap_or(0) as u32;
+                let others = joined(args[..args.len() - 1].iter().map(|&arg| numbers.typed(arg)));
+                let (name, index) =
+                    (name.replace("_lane", "element"), index % func.ty(args[0]).lanes());
+                write!(self.out, "{name} {others}, i32 {index}")
+            }
+            _ if opcode == Alloca => write!(self.out, "alloca i8, {first}, align 16"),
             _ if opcode == Ptradd => write!(self.out, "getelementptr{flags} i8, {first}, {last}"),
             _ => write!(self.out, "{name} {}", joined(args.iter().map(|&arg| numbers.typed(arg)))),
         }?;
@@ -224,6 +246,10 @@ impl Writer<'_> {
             Memcpy => ("memcpy.p0.p0.i64", with(Flags::VOLATILE)),
             Memmove => ("memmove.p0.p0.i64", with(Flags::VOLATILE)),
             Memset => ("memset.p0.i64", with(Flags::VOLATILE)),
+            StackSave => ("stacksave", Vec::new()),
+            StackRestore => ("stackrestore.p0", all().collect()),
+            VaStart => ("va_start.p0", all().collect()),
+            Trap => ("trap", Vec::new()),
             LifetimeStart | LifetimeEnd => {
                 let size = (Type::I64, func.slots[func.as_slot(own[0])?].size.to_string());
                 let name =
@@ -232,25 +258,52 @@ impl Writer<'_> {
             }
             _ => return None,
         };
-        let suffix = if result == Type::VOID { String::new() } else { format!(".{result}") };
+        let suffix = match result {
+            Type::VOID => String::new(),
+            Type::PTR => ".p0".into(),
+            _ if result.is_vector() => format!(".v{}{}", result.lanes(), result.lane()),
+            _ => format!(".{result}"),
+        };
         let callee = format!("{} @llvm.{name}{suffix}", ty(result));
         self.intrinsics.insert(format!("{callee}({})", joined(args.iter().map(|arg| ty(arg.0)))));
         let args = joined(args.iter().map(|(each, value)| format!("{} {value}", ty(*each))));
         Some(write!(self.out, "call {callee}({args})"))
     }
 
+    /// Writes a `splat` or an `atomic_cas`.
+    fn two_steps(&mut self, numbers: &Numbers, inst: Value) -> fmt::Result {
+        let (own, result) = (numbers.func.ty(inst), numbers.values[inst]);
+        let args = joined(numbers.func.args(inst).iter().map(|&arg| numbers.typed(arg)));
+        let (whole, step) = (ty(own), result - 1);
+        if own.is_vector() {
+            let mask = shaped_like(own, "i32".into());
+            write!(self.out, "%{step} = insertelement {whole} poison, {args}, i32 0\n  ")?;
+            write!(
+                self.out,
+                "%{result} = shufflevector {whole} %{step}, {whole} poison, {mask} zeroinitializer"
+            )
+        } else {
+            write!(self.out, "%{step} = cmpxchg {args} seq_cst seq_cst\n  ")?;
+            write!(self.out, "%{result} = extractvalue {{ {whole}, i1 }} %{step}, 0")
+        }
+    }
+
     fn high_product(&mut self, numbers: &Numbers, inst: Value) -> fmt::Result {
         let func = numbers.func;
         let extend = if func.opcode(inst) == Opcode::Smulh { "sext" } else { "zext" };
-        let (bits, first) = (func.ty(inst).bits(), numbers.values[inst] - HIGH_PRODUCT_STEPS);
+        let (bits, first) =
+            (func.ty(inst).lane().bits(), numbers.values[inst] - HIGH_PRODUCT_STEPS);
         let [a, b, product, high, result] = std::array::from_fn(|step| first + step as u32);
-        let wide = format!("i{}", 2 * bits);
+        let (own, lane) = (func.ty(inst), format!("i{}", 2 * bits));
+        let count =
+            if own.is_vector() { format!("splat ({lane} {bits})") } else { bits.to_string() };
+        let wide = shaped_like(own, lane);
         for (number, &arg) in [a, b].iter().zip(func.args(inst)) {
             write!(self.out, "%{number} = {extend} {} to {wide}\n  ", numbers.typed(arg))?;
         }
         write!(self.out, "%{product} = mul {wide} %{a}, %{b}\n  ")?;
-        write!(self.out, "%{high} = lshr {wide} %{product}, {bits}\n  ")?;
-        write!(self.out, "%{result} = trunc {wide} %{high} to i{bits}")
+        write!(self.out, "%{high} = lshr {wide} %{product}, {count}\n  ")?;
+        write!(self.out, "%{result} = trunc {wide} %{high} to {}", ty(own))
     }
 
     fn call(&mut self, numbers: &Numbers, inst: Value, call: Call) -> fmt::Result {

@@ -8,8 +8,8 @@ use std::fmt::{self, Write};
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use sinopia_ir::{AliasTag, Data, Linkage, Module, Symbol, SymbolKind};
-use target_lexicon::Architecture;
+use sinopia_ir::{AliasTag, Data, Linkage, Module, Symbol, SymbolKind, SymbolTraits};
+use target_lexicon::{Architecture, Triple};
 
 use syntax::{attributes, bytes, global, joined, param, result};
 
@@ -28,6 +28,11 @@ pub fn write(module: &Module, options: &Options) -> String {
     let mut writer = Writer { module, out, intrinsics, metadata, known_metadata, tags };
     writer.module(options).expect("writing to a string cannot fail");
     writer.out
+}
+
+/// `triple` as LLVM spells it.
+pub fn triple_name(triple: &Triple) -> String {
+    triple.to_string().replace("riscv64gc", "riscv64")
 }
 
 struct Writer<'a> {
@@ -53,7 +58,7 @@ impl Writer<'_> {
                 "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
             writeln!(self.out, "target datalayout = \"{layout}\"")?;
         }
-        writeln!(self.out, "target triple = {}\n", bytes(module.triple.to_string().as_bytes()))?;
+        writeln!(self.out, "target triple = {}\n", bytes(triple_name(&module.triple).as_bytes()))?;
         for (tag, data) in &module.alias_tags {
             let root = self.node("!\"sinopia\"".into());
             let parent = data.parent.map_or(root, |parent| self.tags[parent]);
@@ -61,7 +66,7 @@ impl Writer<'_> {
                 self.node(format!("!{}, !{parent}, i64 0", bytes(data.name.as_bytes())));
         }
         for (symbol, data) in module.live_symbols().filter(|&(id, _)| module.bodies[id].is_none()) {
-            let name = global(module, symbol);
+            let (name, linkage) = (global(module, symbol), self.linkage(symbol));
             match &data.kind {
                 SymbolKind::Data(Some(data)) => self.datum(symbol, data)?,
                 &SymbolKind::Function { signature, attrs } => {
@@ -69,10 +74,28 @@ impl Writer<'_> {
                     let params = signature.params.iter().map(|&each| param(each).to_string());
                     let params = joined(params.chain(signature.fixed_params.map(|_| "...".into())));
                     let (result, attrs) = (result(signature), attributes(attrs));
-                    writeln!(self.out, "declare {result} {name}({params}){attrs} nounwind")?;
+                    writeln!(
+                        self.out,
+                        "declare {linkage} {result} {name}({params}){attrs} nounwind"
+                    )?;
                 }
-                _ => writeln!(self.out, "{name} = external global i8")?,
+                &SymbolKind::Alias { target, offset } => {
+                    writeln!(
+                        self.out,
+                        "{name} = {linkage} alias i8, ptr {}",
+                        self.address(target, offset as i64)
+                    )?;
+                }
+                _ => writeln!(self.out, "{name} = {linkage} global [0 x i8]")?,
             }
+        }
+        let retained =
+            module.live_symbols().filter(|(_, data)| data.traits.contains(SymbolTraits::RETAINED));
+        let retained: Vec<_> =
+            retained.map(|(symbol, _)| format!("ptr {}", global(module, symbol))).collect();
+        if !retained.is_empty() {
+            let list = format!("[{} x ptr] [{}]", retained.len(), retained.join(", "));
+            writeln!(self.out, r#"@llvm.used = appending global {list}, section "llvm.metadata""#)?;
         }
         module.functions().try_for_each(|func| self.function(func))?;
 
@@ -84,6 +107,9 @@ impl Writer<'_> {
             // Only LLVM's command line knows `native`.
             None | Some("native") => {}
             Some(cpu) => write!(self.out, r#" "target-cpu"={}"#, bytes(cpu.as_bytes()))?,
+        }
+        if !is_x86 {
+            write!(self.out, r#" "target-features"="+64bit,+a,+c,+d,+f,+m""#)?;
         }
         writeln!(self.out, "{} }}", if options.small { " optsize" } else { "" })?;
         let mut nodes = self.metadata.iter().enumerate();
@@ -98,10 +124,36 @@ impl Writer<'_> {
         })
     }
 
-    fn linkage(&self, symbol: Symbol) -> &'static str {
-        match self.module.symbols[symbol].linkage {
-            Linkage::Internal => "internal",
-            _ => "dso_local",
+    /// The words that say who can see `symbol`, and whether each thread has its own.
+    fn linkage(&self, symbol: Symbol) -> String {
+        let (data, is_defined) = (&self.module.symbols[symbol], self.module.defines(symbol));
+        let (linkage, traits) = match data.linkage {
+            Linkage::Internal => (Some("internal"), data.traits & SymbolTraits::THREADLOCAL),
+            Linkage::Common => (Some("common"), data.traits),
+            Linkage::Weak => (Some(if is_defined { "weak" } else { "extern_weak" }), data.traits),
+            Linkage::External => ((!is_defined).then_some("external"), data.traits),
+        };
+        let words = [
+            (SymbolTraits::NEARBY, "dso_local"),
+            (SymbolTraits::HIDDEN, "hidden"),
+            (SymbolTraits::PROTECTED, "protected"),
+            (SymbolTraits::THREADLOCAL, "thread_local(initialexec)"),
+        ];
+        let words =
+            words.into_iter().filter_map(|(each, word)| traits.contains(each).then_some(word));
+        linkage.into_iter().chain(words).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The clause for the section of `symbol`, after `separator`, if it has one.
+    fn section(&self, symbol: Symbol, separator: &str) -> String {
+        let section = self.module.symbols[symbol].section.iter();
+        section.map(|name| format!("{separator} section {}", bytes(name.as_bytes()))).collect()
+    }
+
+    fn address(&self, symbol: Symbol, offset: i64) -> String {
+        match (global(self.module, symbol), offset) {
+            (name, 0) => name.to_string(),
+            (name, _) => format!("getelementptr (i8, ptr {name}, i64 {offset})"),
         }
     }
 
@@ -110,14 +162,7 @@ impl Writer<'_> {
         let mut done = 0;
         for relocation in &data.relocations {
             byte_parts(data, done, relocation.offset, &mut parts);
-            let target = global(self.module, relocation.symbol);
-            parts.push((
-                "ptr".into(),
-                match relocation.addend {
-                    0 => target.to_string(),
-                    addend => format!("getelementptr (i8, ptr {target}, i64 {addend})"),
-                },
-            ));
+            parts.push(("ptr".into(), self.address(relocation.symbol, relocation.addend)));
             done = relocation.offset + 8;
         }
         byte_parts(data, done, data.size, &mut parts);
@@ -134,7 +179,7 @@ impl Writer<'_> {
             let values = joined(parts.iter().map(|(ty, value)| format!("{ty} {value}")));
             write!(self.out, "<{{ {types} }}> <{{ {values} }}>")?;
         }
-        writeln!(self.out, ", align {}", data.align.bytes())
+        writeln!(self.out, "{}, align {}", self.section(symbol, ","), data.align.bytes())
     }
 }
 

@@ -34,8 +34,16 @@ pub(super) fn ty(ty: Type) -> impl Display {
     from_fn(move |f| match ty {
         Type::F32 => f.write_str("float"),
         Type::F64 => f.write_str("double"),
+        Type::F80 => f.write_str("x86_fp80"),
+        Type::F128 => f.write_str("fp128"),
+        _ if ty.is_vector() => f.write_str(&shaped_like(ty, self::ty(ty.lane()).to_string())),
         _ => ty.fmt(f),
     })
+}
+
+/// The type with as many of `lane` as `ty` has lanes.
+pub(super) fn shaped_like(ty: Type, lane: String) -> String {
+    if ty.is_vector() { format!("<{} x {lane}>", ty.lanes()) } else { lane }
 }
 
 pub(super) fn constant(ty: Type, bits: u128) -> impl Display {
@@ -43,11 +51,20 @@ pub(super) fn constant(ty: Type, bits: u128) -> impl Display {
         Type::I1 => (bits == 1).fmt(f),
         Type::PTR if bits == 0 => f.write_str("null"),
         Type::PTR => write!(f, "inttoptr (i64 {} to ptr)", bits as i64),
+        // A conversion would make a signalling NaN quiet.
         Type::F32 if ty.float_value(bits).is_nan() => {
-            write!(f, "bitcast (i32 {} to float)", bits as i32)
+            write!(f, "0x{:016X}", bits >> 31 << 63 | 0x7ff << 52 | (bits & 0x7f_ffff) << 29)
         }
         Type::F32 => write!(f, "0x{:016X}", ty.float_value(bits).to_bits()),
         Type::F64 => write!(f, "0x{bits:016X}"),
+        Type::F80 => write!(f, "0xK{bits:020X}"),
+        Type::F128 => write!(f, "0xL{:032X}", bits.rotate_left(64)),
+        _ if ty.is_vector() => {
+            let lane = ty.lane();
+            let lanes = (0..ty.lanes()).map(|index| bits >> (index * lane.bits()) & lane.mask());
+            let typed = |bits| format!("{} {}", self::ty(lane), constant(lane, bits));
+            write!(f, "<{}>", joined(lanes.map(typed)))
+        }
         _ => ty.signed(bits).fmt(f),
     })
 }
@@ -103,7 +120,7 @@ pub(super) fn flags(flags: Flags) -> impl Display {
 }
 
 pub(super) fn attributes(mut attrs: Attrs) -> impl Display {
-    const WORDS: [(Attrs, &str); 7] = [
+    const WORDS: [(Attrs, &str); 9] = [
         (Attrs::WILLRETURN, "willreturn"),
         (Attrs::NORETURN, "noreturn"),
         (Attrs::COLD, "cold"),
@@ -111,6 +128,8 @@ pub(super) fn attributes(mut attrs: Attrs) -> impl Display {
         (Attrs::ALWAYSINLINE, "alwaysinline"),
         (Attrs::INLINEHINT, "inlinehint"),
         (Attrs::MUSTPROGRESS, "mustprogress"),
+        (Attrs::RETURNSTWICE, "returns_twice"),
+        (Attrs::NOBUILTIN, "nobuiltin"),
     ];
     if attrs.contains(Attrs::NOINLINE) {
         attrs -= Attrs::ALWAYSINLINE;

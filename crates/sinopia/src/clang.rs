@@ -1,0 +1,82 @@
+//! Clang as a front end for C. It preprocesses and prints IR, and runs none of LLVM's passes.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::{env, thread};
+
+use sinopia_ir::diagnostic::Diagnostic;
+
+use crate::source::Language;
+use crate::{Error, Level, Options, Source};
+
+/// The environment variable that names the clang to use.
+const SETTING: &str = "SINOPIA_CLANG";
+/// A plain `clang` comes last, since it may be of any version.
+const NAMES: [&str; 5] = ["clang-19", "clang-20", "clang-21", "clang-22", "clang"];
+
+/// Clang, with the target, the level and the C flags of `options`.
+pub fn clang(options: &Options) -> Result<Command, Error> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let find = |name: &&str| {
+        env::split_paths(&path).map(|folder| folder.join(name)).find(|path| path.is_file())
+    };
+    let setting = env::var_os(SETTING).filter(|name| !name.is_empty()).map(PathBuf::from);
+    let program = setting.or_else(|| NAMES.iter().find_map(find)).ok_or_else(|| Error::Io {
+        action: format!(
+            "find clang, which reads C (on Debian, install clang-19, or set {SETTING})"
+        ),
+        cause: io::ErrorKind::NotFound.into(),
+    })?;
+    let mut command = Command::new(program);
+    command.args(
+        options.target.iter().map(|to| format!("--target={}", sinopia_llvm::triple_name(to))),
+    );
+    // At -O0 clang states no alias tags or lifetimes, and forbids inlining.
+    command.arg(match options.level {
+        Level::O0 if options.passes.is_none() => "-O0",
+        Level::Os => "-Os",
+        _ => "-O2",
+    });
+    command.args(&options.c_flags);
+    Ok(command)
+}
+
+/// The IR of the C in `source`. Clang's own warnings and errors go to standard error.
+pub(crate) fn translate(
+    source: &Source,
+    options: &Options,
+    flags: &[&str],
+) -> Result<Source, Error> {
+    let mut command = clang(options)?;
+    command.args(flags).args(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]);
+    let is_preprocessed = source.path.ends_with(".i");
+    command.args(["-x", if is_preprocessed { "cpp-output" } else { "c" }, "--"]);
+    match &source.file {
+        Some(file) => command.arg(file),
+        None => command.arg("-").stdin(Stdio::piped()),
+    };
+    let program = PathBuf::from(command.get_program());
+    let mut child = command.stdout(Stdio::piped()).spawn().map_err(Error::io("run", &program))?;
+    let input = child.stdin.take();
+    let output = thread::scope(|scope| {
+        // If clang stops reading, its status says why.
+        input.map(|mut input| scope.spawn(move || input.write_all(source.text.as_bytes())));
+        child.wait_with_output().map_err(Error::io("run", &program))
+    })?;
+    if !output.status.success() {
+        return Err(Error::Input(format!("{}: clang refused it ({})", source.path, output.status)));
+    }
+    let text = String::from_utf8(output.stdout)
+        .map_err(|error| Error::Input(format!("{}: {error}", source.path)))?;
+    Ok(Source { path: source.path.clone(), language: Language::Llvm, text, file: None })
+}
+
+/// The error for a `fault` in the IR of `source`. A second translation, with lines, finds its place.
+pub(crate) fn refusal(source: &Source, options: &Options, fault: &Diagnostic) -> Error {
+    let place = translate(source, options, &["-gline-tables-only", "-w"]).ok().and_then(|ir| {
+        let again = sinopia_llvm::read(&ir.text, false).err()?;
+        sinopia_llvm::source_place(&ir.text, again.span)
+    });
+    Error::Input(format!("{}: {fault}", place.as_ref().unwrap_or(&source.path)))
+}
