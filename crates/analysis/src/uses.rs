@@ -51,11 +51,7 @@ impl Use {
 /// How many uses each value has.
 pub fn use_counts(func: &Function) -> Table<Value, u32> {
     let mut counts = Table::new(func.value_count(), 0);
-    for block in func.blocks() {
-        for inst in func.insts(block) {
-            func.for_each_use(inst, |used| counts[used] += 1);
-        }
-    }
+    func.insts_unordered().for_each(|inst| func.for_each_use(inst, |used| counts[used] += 1));
     counts
 }
 

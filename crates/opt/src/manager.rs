@@ -192,7 +192,11 @@ impl<'a> FunctionRun<'a> {
         Self { func, context, options, report: Report::default(), idle: SmallVec::new() }
     }
 
-    fn finish(self) -> (Callee, Report) {
+    fn finish(mut self) -> (Callee, Report) {
+        // The function now waits in memory, and may be copied many times.
+        if has_garbage(&self.func, 2) {
+            compact(&mut self.func, &mut self.context);
+        }
         (
             Callee { body: self.func, attrs: self.context.attrs, summary: OnceLock::new() },
             self.report,
@@ -220,9 +224,8 @@ impl<'a> FunctionRun<'a> {
         let Self { func, context, options, report, .. } = self;
         let outcome = timed(options, report, pass, || {
             let outcome = action(func, context);
-            if context.settle(func, outcome) == Outcome::Control && is_mostly_garbage(func) {
-                **func = func.compacted(context.analyses.order(func).reverse_postorder());
-                context.analyses.control_changed();
+            if context.settle(func, outcome) == Outcome::Control && has_garbage(func, 3) {
+                compact(func, context);
             }
             outcome
         });
@@ -246,6 +249,11 @@ impl<'a> FunctionRun<'a> {
 }
 
 /// Side tables are sized by all the values ever made, so past some point a fresh copy pays.
-fn is_mostly_garbage(func: &Function) -> bool {
-    func.value_count() > 3 * func.inst_count() + 64
+fn has_garbage(func: &Function, values_per_inst: usize) -> bool {
+    func.value_count() > values_per_inst * func.inst_count() + 32
+}
+
+fn compact(func: &mut Function, context: &mut Context<'_>) {
+    *func = func.compacted(context.analyses.order(func).reverse_postorder());
+    context.analyses.control_changed();
 }

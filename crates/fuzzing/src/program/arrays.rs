@@ -138,8 +138,8 @@ impl Generator<'_, '_> {
         let (operations, tests): (&[_], &[_]) = match ty.is_int() {
             true => (
                 &[
-                    Add, Sub, Mul, And, Or, Xor, Shl, Lshr, Ashr, Rotl, Udiv, Smin, Smax, Umin,
-                    Umax, Abs,
+                    Add, Sub, Mul, And, Or, Xor, Shl, Lshr, Ashr, Rotl, Udiv, Sdiv, Smin, Smax,
+                    Umin, Umax, Abs,
                 ],
                 &[Eq, Ne, Slt, Sle, Sgt, Ult, Uge, Ugt],
             ),
@@ -148,7 +148,11 @@ impl Generator<'_, '_> {
             }
         };
         let opcode = self.choices.pick(operations);
-        let right = if (Shl..=Rotl).contains(&opcode) || opcode == Udiv || self.choices.one_in(3) {
+        let right = if (Shl..=Rotl).contains(&opcode)
+            || opcode == Udiv
+            || opcode == Sdiv
+            || self.choices.one_in(3)
+        {
             self.constant(ty)
         } else {
             b

@@ -106,6 +106,12 @@ impl Function {
         self.blocks().flat_map(|block| self.insts(block))
     }
 
+    /// Every instruction, in order of index, which is the quickest way through memory.
+    #[inline]
+    pub fn insts_unordered(&self) -> impl Iterator<Item = Value> {
+        self.nodes.keys().filter(|&value| self.is_placed(value))
+    }
+
     /// A walk of `block`, first to last.
     #[inline]
     pub fn cursor(&self, block: Block) -> Cursor {

@@ -493,13 +493,18 @@ impl Function {
     /// Brings every operand up to date. It costs nothing if no value was replaced.
     pub fn resolve_all(&mut self) {
         if std::mem::take(&mut self.has_forwards) {
-            for block in self.blocks.keys() {
-                let mut cursor = self.cursor(block);
-                while let Some(inst) = cursor.next(self) {
+            for inst in self.nodes.keys() {
+                if self.is_placed(inst) {
                     self.map_uses(inst, Self::settle);
                 }
             }
         }
+    }
+
+    /// Spares the next [`Function::resolve_all`] its sweep. A pass may say this if it called
+    /// [`Function::resolve_args`] on every instruction after replacing whatever dominates that.
+    pub fn assume_resolved(&mut self) {
+        self.has_forwards = false;
     }
 
     /// Calls `visit` on each operand of `inst`; for a terminator, on its edges' arguments too.

@@ -44,6 +44,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         }
         leaving[block] = generation;
     }
+    func.assume_resolved();
     Outcome::Instructions
         .when(context.count("expressions reused", reused) | context.count("stores removed", stores))
 }

@@ -1,12 +1,14 @@
 //! Replaces short branches by selects.
 //!
-//! Where both arms of a branch are cheap, cannot fault and rejoin at once, both are computed. Two
+//! Where both arms of a branch are cheap, cannot fault and rejoin at once, both are computed, and
+//! a load or a store that each ends in becomes one. Two
 //! tests of one value in a row also become one, which `combine` can then turn into a range check.
 
 use sinopia_analysis::Location;
 use sinopia_ir::{Block, Builder, Edge, Effects, Function, Module, Opcode, Place, Value};
 use smallvec::SmallVec;
 
+use crate::edit::absorb;
 use crate::{Context, Outcome, size};
 
 /// The most instructions, selects included, that replace a branch.
@@ -37,6 +39,8 @@ struct Arm {
     block: Option<Block>,
     out: Edge,
     cost: usize,
+    /// A last load or store that must not run always. It can merge with one in the other arm.
+    access: Option<Value>,
 }
 
 fn arm(func: &Function, module: &Module, edge: Edge) -> Arm {
@@ -51,13 +55,39 @@ fn arm(func: &Function, module: &Module, edge: Edge) -> Arm {
         }
         opcode => opcode.is_pure() && func.effects(inst) == Effects::empty(),
     };
+    let is_access = |&inst: &Value| {
+        matches!(func.opcode(inst), Opcode::Load | Opcode::Store) && func.flags(inst).is_empty()
+    };
+    let last_access = func.prev(func.terminator(block)).filter(is_access);
     let is_private = func.pred_count(block) == 1 && func.params(block).is_empty();
     match is_private.then(|| size::within(func, &[block], MAX_COST)).flatten() {
-        Some(cost) if func.insts(block).all(can_run_always) => {
-            Arm { block: Some(block), out: func.succs(block)[0], cost }
+        Some(cost)
+            if func.insts(block).all(|inst| can_run_always(inst) || Some(inst) == last_access) =>
+        {
+            Arm {
+                block: Some(block),
+                out: func.succs(block)[0],
+                cost,
+                access: last_access.filter(|&last| !can_run_always(last)),
+            }
         }
-        _ => Arm { block: None, out: edge, cost: 0 },
+        _ => Arm { block: None, out: edge, cost: 0, access: None },
     }
+}
+
+/// Whether one access, on selected operands, can do for both.
+fn are_twins(func: &Function, a: Value, b: Value) -> bool {
+    let types = |inst| {
+        func.args(inst)
+            .iter()
+            .chain([&inst])
+            .map(|&value| func.ty(value))
+            .collect::<SmallVec<[_; 3]>>()
+    };
+    // A slot whose address is selected could no longer be promoted or be private.
+    let is_in_slot =
+        |inst| func.as_slot(Location::whole_object(func, func.arg(inst, 0)).object).is_some();
+    types(a) == types(b) && (func.arg(a, 0) == func.arg(b, 0) || !is_in_slot(a) && !is_in_slot(b))
 }
 
 fn resolved_args(func: &Function, edge: Edge) -> SmallVec<[Value; 8]> {
@@ -80,7 +110,15 @@ fn flatten(func: &mut Function, module: &Module, block: Block) -> bool {
     if join != func.target(no.out) || heavy > light.saturating_mul(PREDICTABLE) {
         return false;
     }
-    let (mut args, others) = (resolved_args(func, yes.out), resolved_args(func, no.out));
+    let (mut args, mut others) = (resolved_args(func, yes.out), resolved_args(func, no.out));
+    let twins = match (yes.access, no.access) {
+        (None, None) => None,
+        (Some(a), Some(b)) if are_twins(func, a, b) => Some((a, b)),
+        _ => return false,
+    };
+    if let Some((a, b)) = twins {
+        others.iter_mut().filter(|other| **other == b).for_each(|other| *other = a);
+    }
     let select_cost = |(&a, &b): (&Value, &Value)| {
         usize::from(a != b) * if func.ty(a).is_float() { 3 } else { 1 }
     };
@@ -92,6 +130,15 @@ fn flatten(func: &mut Function, module: &Module, block: Block) -> bool {
         speculate(func, arm, branch);
     }
     let condition = func.arg(branch, 0);
+    if let Some((kept, dropped)) = twins {
+        func.remove(dropped);
+        absorb(func, kept, dropped);
+        for index in 0..func.args(kept).len() {
+            let (a, b) = (func.arg(kept, index), func.arg(dropped, index));
+            func.args_mut(kept)[index] = Builder::before(func, branch).select(condition, a, b);
+        }
+        func.move_to(kept, Place::Before(branch));
+    }
     for (arg, &other) in args.iter_mut().zip(&others).filter(|(arg, other)| **arg != **other) {
         *arg = Builder::before(func, branch).select(condition, *arg, other);
     }

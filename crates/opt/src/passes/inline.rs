@@ -178,7 +178,7 @@ fn splice(
         }
     }
     func.import(callee, blocks, position, copies);
-    func.add_jump(before, copies.block(callee.entry()), &args, position);
+    let into_body = func.add_jump(before, copies.block(callee.entry()), &args, position);
     for block in blocks.iter().map(|&block| copies.block(block)) {
         let terminator = func.terminator(block);
         if func.opcode(terminator) == Opcode::Return {
@@ -196,4 +196,5 @@ fn splice(
         func.remove(call);
     }
     results.into_iter().rev().for_each(|(result, param)| func.replace(result, param));
+    func.merge_blocks(into_body);
 }

@@ -13,14 +13,30 @@ use crate::{Context, Goal, Outcome, size};
 const MAX_UNROLLED: [usize; 2] = [200, 8];
 /// Allowed on top if the loop indexes a slot or constant data, which then dissolves.
 const FOLDING_BONUS: usize = 200;
+/// How many loops of one nest are unrolled, from the inside out.
+const MAX_LEVELS: usize = 3;
 const MAX_TRIPS: u64 = 32;
 /// The increment, the comparison and the branch, which do not survive.
 const LOOP_OVERHEAD: usize = 3;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
-    if !context.analyses.has_cycle(func) {
-        return Outcome::Unchanged;
+    let mut outcome = Outcome::Unchanged;
+    for _ in 0..MAX_LEVELS {
+        let Some(were_nested) =
+            context.analyses.has_cycle(func).then(|| unroll_leaves(func, context)).flatten()
+        else {
+            break;
+        };
+        outcome = Outcome::Control;
+        if !were_nested {
+            break;
+        }
     }
+    outcome
+}
+
+/// Unrolls what it can. If that is anything, tells whether a loop around it might be next.
+fn unroll_leaves(func: &mut Function, context: &mut Context<'_>) -> Option<bool> {
     let loops = context.analyses.loops(func);
     let leaves = LoopView::inner_first(loops).filter(|view| loops.is_leaf(view.id));
     let chosen: Vec<_> =
@@ -35,11 +51,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         }
         func.keep_only_edge(test.exit);
     }
-    if context.count("loops unrolled", chosen.len()) {
-        duplicator.repair(func, context)
-    } else {
-        Outcome::Unchanged
-    }
+    let were_nested = chosen.iter().any(|(view, _)| loops.parent(view.id).is_some());
+    context.count("loops unrolled", chosen.len()).then(|| {
+        _ = duplicator.repair(func, context);
+        were_nested
+    })
 }
 
 /// The test that ends the loop, and how often it passes first.

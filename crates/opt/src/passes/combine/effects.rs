@@ -45,12 +45,13 @@ impl Combiner<'_> {
             }
             _ => builder.load(ty, source, access),
         };
-        builder.store(to, value, access);
+        let store = builder.store(to, value, access);
         self.func.remove(inst);
         self.facts.grow(self.func.value_count(), Facts::default());
         self.acquire(value, 1);
         if expr.opcode != Opcode::Memset {
             self.fold_load(value);
+            self.func.resolve_args(store);
         }
         Some(())
     }

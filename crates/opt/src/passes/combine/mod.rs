@@ -31,6 +31,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     };
     order.iter().rev().for_each(|&block| combiner.count_uses(block));
     order.iter().for_each(|&block| combiner.block(block));
+    combiner.func.assume_resolved();
     let changed = context.count("rewrites", combiner.rewrites)
         | context.count("dead instructions", combiner.removals);
     combiner.outcome | Outcome::Instructions.when(changed)

@@ -36,6 +36,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         params += params::merge_congruent(numbering.func, block);
         redundant += numbering.block(block, &mut candidates);
     }
+    numbering.func.assume_resolved();
     let (partial, reshaped) = partial::eliminate(&mut numbering, &candidates);
     let changed = context.count("parameters merged", params)
         | context.count("full redundancies", redundant)

@@ -31,6 +31,8 @@ struct Arrivals {
     returning: Option<Range>,
     /// On retreating edges, in all of the last walk.
     returned: Option<Range>,
+    /// What this walk took the parameter to be.
+    assumed: Option<Range>,
 }
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
@@ -59,8 +61,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             walk.block(func, block);
         }
         walk.facts.forget_since(0);
-        func.resolve_all();
-        if walk.arrivals.iter().all(|arrivals| arrivals.returning.is_none()) {
+        func.assume_resolved();
+        if !walk.has_learnt(func) {
             break;
         }
         walk.arrivals.iter_mut().for_each(|arrivals| {
@@ -85,6 +87,7 @@ impl Walk<'_> {
             let range =
                 self.param_range(func, param, self.arrivals[self.first_param[block] + index]);
             self.facts.define(param, range);
+            self.arrivals[self.first_param[block] + index].assumed = Some(range);
         }
         if let Some(edge) = func.single_pred(block) {
             self.facts.assume_taken(func, edge);
@@ -119,6 +122,21 @@ impl Walk<'_> {
             }
             self.facts.forget_since(mark);
         }
+    }
+
+    /// Whether another walk would start some loop's parameter in a narrower range.
+    fn has_learnt(&self, func: &Function) -> bool {
+        let narrows = |(&param, arrivals): (&Value, &Arrivals)| {
+            arrivals.returning.is_some()
+                && Some(self.param_range(
+                    func,
+                    param,
+                    Arrivals { returned: arrivals.returning, ..*arrivals },
+                )) != arrivals.assumed
+        };
+        self.order.reverse_postorder().iter().any(|&block| {
+            func.params(block).iter().zip(&self.arrivals[self.first_param[block]..]).any(narrows)
+        })
     }
 
     fn param_range(&self, func: &Function, param: Value, arrivals: Arrivals) -> Range {

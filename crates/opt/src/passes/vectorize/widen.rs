@@ -273,7 +273,13 @@ impl<'a> Widener<'a> {
                     (self.shift(Shl, a, count)?, self.shift(Lshr, a, width - count)?);
                 self.op(Or, moved, wrapped)
             }
-            Udiv if width == 16 => {
+            Sdiv => self.halve(
+                a,
+                constant
+                    .filter(|&divisor| divisor.is_power_of_two() && divisor < 1 << (width - 1))?
+                    .ilog2(),
+            ),
+            Udiv => {
                 self.divide(a, constant?, self.widths.range(self.builder.func, first).unsigned.1)
             }
             Select => {
@@ -298,7 +304,7 @@ impl<'a> Widener<'a> {
         match opcode {
             Umulh | Smulh => None,
             _ if opcode.works_on(ty) => self.op(opcode, a, b),
-            Mul if ty.lane() == Type::I32 => self.multiply(a, b),
+            Mul if ty.lane() == Type::I32 => self.multiply(a, b, false),
             Smin | Smax | Umin | Umax => {
                 let is_greater =
                     self.binary(if matches!(opcode, Smin | Smax) { Sgt } else { Ugt }, a, b)?;
@@ -353,26 +359,47 @@ impl<'a> Widener<'a> {
         Some(self.builder.reinterpret(chosen, ty))
     }
 
-    /// 32-bit products, from the 64-bit products of the even lanes and of the odd ones.
-    fn multiply(&mut self, a: Value, b: Value) -> Option<Value> {
+    /// Either half of 32-bit products, from the 64-bit products of the even lanes and of the odd ones.
+    fn multiply(&mut self, a: Value, b: Value, wants_high: bool) -> Option<Value> {
         let (a, b) = (self.as_ints(a, 64)?, self.as_ints(b, 64)?);
         let (odd_a, odd_b) = (self.op_imm(Lshr, a, 32)?, self.op_imm(Lshr, b, 32)?);
         let (even, odd) = (self.op(MulLowHalves, a, b)?, self.op(MulLowHalves, odd_a, odd_b)?);
-        let (even, odd) = (self.op_imm(And, even, u32::MAX.into())?, self.op_imm(Shl, odd, 32)?);
+        let (even, odd) = match wants_high {
+            true => (self.op_imm(Lshr, even, 32)?, self.op_imm(And, odd, u128::MAX << 32)?),
+            false => (self.op_imm(And, even, u32::MAX.into())?, self.op_imm(Shl, odd, 32)?),
+        };
         let both = self.op(Or, even, odd)?;
         self.as_ints(both, 32)
     }
 
-    /// 16-bit quotients, by a reciprocal that is exact for every dividend up to `most`.
+    /// Signed quotients by two to the power of `count`. A negative dividend first rounds up.
+    fn halve(&mut self, a: Value, count: u32) -> Option<Value> {
+        let zero = self.builder.func.constant(self.ty(a), 0);
+        let is_negative = self.op(LanesGreater, zero, a)?;
+        let bias = self.op_imm(And, is_negative, (1 << count) - 1)?;
+        let biased = self.op(Add, a, bias)?;
+        self.op_imm(Ashr, biased, count.into())
+    }
+
+    /// Unsigned quotients, by a reciprocal that is exact for every dividend up to `most`.
     fn divide(&mut self, a: Value, divisor: u128, most: u64) -> Option<Value> {
-        let reciprocal = |shift: u32| (1u128 << (16 + shift)).div_ceil(divisor);
+        let lane =
+            Some(self.ty(a).lane()).filter(|&lane| lane == Type::I16 || lane == Type::I32)?;
+        let reciprocal = |shift: u32| (1u128 << (lane.bits() + shift)).div_ceil(divisor);
         let is_exact = |&shift: &u32| {
-            (reciprocal(shift) * divisor - (1 << (16 + shift))) * u128::from(most)
-                < 1 << (16 + shift)
+            (reciprocal(shift) * divisor - (1 << (lane.bits() + shift))) * u128::from(most)
+                < 1 << (lane.bits() + shift)
         };
-        let shift =
-            (0..16).take_while(|&shift| reciprocal(shift) <= u16::MAX.into()).find(is_exact)?;
-        let high = self.op_imm(Umulh, a, reciprocal(shift))?;
+        let shift = (0..lane.bits())
+            .take_while(|&shift| reciprocal(shift) <= lane.mask())
+            .find(is_exact)?;
+        let factor =
+            self.builder.func.constant(self.ty(a), reciprocal(shift) * (u128::MAX / lane.mask()));
+        let high = if lane == Type::I16 {
+            self.op(Umulh, a, factor)?
+        } else {
+            self.multiply(a, factor, true)?
+        };
         self.op_imm(Lshr, high, shift.into())
     }
 }

@@ -89,7 +89,7 @@ impl Widths {
         // These look at the high bits of their operands, which must then all be there.
         let reading = match opcode {
             Lshr | Udiv | Umin | Umax | Ult | Ule | Ugt | Uge => Some(0),
-            Ashr | Abs | Smin | Smax | Eq | Ne | Slt | Sle | Sgt | Sge => Some(1),
+            Ashr | Sdiv | Abs | Smin | Smax | Eq | Ne | Slt | Sle | Sgt | Sge => Some(1),
             Rotl | Rotr | Freeze => return own,
             _ => None,
         };
