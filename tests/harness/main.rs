@@ -2,6 +2,7 @@
 
 mod command_line;
 mod csmith;
+mod debugging;
 mod errors;
 mod limits;
 mod mutations;
@@ -13,6 +14,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         programs::trials(),
         csmith::trials(),
+        debugging::trials(),
         errors::trials(),
         passes::trials(),
         command_line::trials(),
