@@ -8,13 +8,17 @@ mod limits;
 mod mutations;
 mod passes;
 mod programs;
+mod signatures;
 mod support;
+mod targets;
 
 fn main() -> std::process::ExitCode {
     let trials = [
         programs::trials(),
         csmith::trials(),
         debugging::trials(),
+        signatures::trials(),
+        targets::trials(),
         errors::trials(),
         passes::trials(),
         command_line::trials(),

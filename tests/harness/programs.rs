@@ -6,7 +6,10 @@ use std::process::Command;
 
 use libtest_mimic::{Failed, Trial};
 
-use crate::support::{Outcome, Verdict, directives, file_name, files, same, sinopia, succeed};
+use crate::support::{
+    BACKENDS, Outcome, TARGETS, Target, Verdict, directives, file_name, files, same, sinopia,
+    succeed,
+};
 
 #[derive(Clone, Copy, Debug)]
 enum Route {
@@ -16,6 +19,8 @@ enum Route {
     Text,
     /// Through `--emit llvm` and clang.
     Llvm,
+    /// For this target, through this back end.
+    Through(Target, &'static str),
 }
 
 const ROUTES: [Route; 4] = [Route::Interpreter, Route::Native, Route::Text, Route::Llvm];
@@ -27,11 +32,25 @@ pub(crate) fn trials() -> Vec<Trial> {
         [("toy", &ROUTES), ("ir", &ROUTES), ("c", &[Route::Native, Route::Llvm])];
     for (suite, routes) in suites {
         for path in files(&format!("tests/{suite}"), &["toy", "sir"]) {
-            let usual = routes.iter().flat_map(|&route| LEVELS.map(|level| (route, level)));
+            // IR is lowered for one target already.
+            let targets = &TARGETS[..if suite == "ir" { 1 } else { TARGETS.len() }];
+            let pairs = targets
+                .iter()
+                .flat_map(|&target| BACKENDS.map(|backend| Route::Through(target, backend)));
+            // The first pair is `Route::Native`.
+            let usual = routes
+                .iter()
+                .copied()
+                .chain(pairs.skip(1))
+                .flat_map(|route| LEVELS.map(|level| (route, level)));
             for (route, level) in
                 usual.chain(["-O1", "-O3", "-Os"].map(|level| (Route::Native, level)))
             {
-                let name = format!("{suite}::{}::{route:?}{level}", file_name(&path));
+                let way = match route {
+                    Route::Through(target, backend) => format!("{}-{backend}", target.name),
+                    _ => format!("{route:?}"),
+                };
+                let name = format!("{suite}::{}::{way}{level}", file_name(&path));
                 let path = path.clone();
                 trials.push(Trial::test(name, move || check(&path, route, level)));
             }
@@ -83,13 +102,16 @@ fn run(path: &Path, route: Route, level: &str) -> Result<Outcome, Failed> {
     // A C file of the same name is the other half of the program.
     let other_half = Some(path.with_extension("c")).filter(|half| half.exists()).map(|half| {
         let object = scratch.path().join("half.o");
-        succeed(Command::new("gcc").args(["-O2", "-c", "-o"]).args([&object, &half]))
-            .map(|_| object)
+        let gcc = if let Route::Through(target, _) = route { target.gcc } else { "gcc" };
+        succeed(Command::new(gcc).args(["-O2", "-c", "-o"]).args([&object, &half])).map(|_| object)
     });
     let other_half = other_half.transpose()?;
     match route {
         Route::Interpreter => Outcome::of(&mut compiler(&["run", "--interpret"])),
         Route::Native => Outcome::of(compiler(&["run"]).args(other_half)),
+        Route::Through(target, backend) => Outcome::of(
+            compiler(&["run", "--target", target.name, "--backend", backend]).args(other_half),
+        ),
         Route::Text => {
             let first = fs::read_to_string(emit("ir", "first.sir")?)?;
             let second = succeed(&mut sinopia(

@@ -11,6 +11,8 @@ pub(crate) type Verdict = Result<(), Failed>;
 /// When this is set, pinned output is rewritten instead of compared.
 const BLESS: &str = "SINOPIA_BLESS";
 
+pub(crate) const BACKENDS: [&str; 2] = ["native", "cranelift"];
+
 /// The files in `folder`, which is relative to the repository, with one of these extensions.
 pub(crate) fn files(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder);
@@ -108,15 +110,20 @@ pub(crate) fn pinned(path: &Path, found: &str) -> Verdict {
 }
 
 /// A target, and how programs for it are built by others and run.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Target {
     pub(crate) name: &'static str,
+    pub(crate) gcc: &'static str,
     emulator: &'static [&'static str],
 }
 
 pub(crate) const TARGETS: [Target; 2] = [
-    Target { name: "x86_64", emulator: &[] },
-    Target { name: "riscv64", emulator: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"] },
+    Target { name: "x86_64", gcc: "gcc", emulator: &[] },
+    Target {
+        name: "riscv64",
+        gcc: "riscv64-linux-gnu-gcc",
+        emulator: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],
+    },
 ];
 
 impl Target {

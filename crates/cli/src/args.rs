@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use sinopia::{Format, Level, Options, Pipeline, Triple, parse_target};
+use sinopia::{Backend, Format, Level, Options, Pipeline, Triple, parse_target};
 
 /// An optimising compiler for .c, .ll, .toy and .sir files.
 #[derive(Parser)]
@@ -111,6 +111,13 @@ pub(crate) enum Emit {
     Ir,
     Asm,
     Llvm,
+    Clif,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Route {
+    Native,
+    Cranelift,
 }
 
 impl From<Emit> for Format {
@@ -119,6 +126,7 @@ impl From<Emit> for Format {
             Emit::Ir => Self::Ir,
             Emit::Asm => Self::Assembly,
             Emit::Llvm => Self::Llvm,
+            Emit::Clif => Self::Clif,
         }
     }
 }
@@ -147,6 +155,12 @@ pub(crate) struct Settings {
     /// Give clang this argument when it reads C, as in --c-flag=-std=c99
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     c_flag: Vec<OsString>,
+    /// The route to machine code
+    #[arg(long, value_name = "NAME", default_value = "native")]
+    backend: Route,
+    /// With Cranelift's back end, run its own optimiser too
+    #[arg(long)]
+    cranelift_opt: bool,
     /// Skip the instruction scheduler
     #[arg(long)]
     no_schedule: bool,
@@ -190,8 +204,8 @@ impl Settings {
             Some(format!("-{}", self.level.name())),
             self.target.as_ref().map(|target| format!("--target={target}")),
             self.cpu.as_ref().map(|cpu| format!("--cpu={cpu}")),
-            (self.options().backend == sinopia::Backend::Cranelift)
-                .then(|| "--backend=cranelift".into()),
+            (self.backend == Route::Cranelift).then(|| "--backend=cranelift".into()),
+            self.cranelift_opt.then(|| "--cranelift-opt".into()),
             self.no_schedule.then(|| "--no-schedule".into()),
             self.verify.then(|| "--verify".into()),
         ];
@@ -204,8 +218,13 @@ impl Settings {
             passes: self.passes.clone(),
             target: self.target.clone(),
             cpu: self.cpu.clone(),
-            backend: Default::default(),
             c_flags: self.c_flags(),
+            backend: if self.backend == Route::Native {
+                Backend::Native
+            } else {
+                Backend::Cranelift
+            },
+            cranelift_opt: self.cranelift_opt,
             schedule: !self.no_schedule,
             threads: self.threads,
             verify: self.verify,

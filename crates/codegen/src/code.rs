@@ -21,6 +21,8 @@ pub struct MachineCode {
     pub pool_relocations: Vec<Relocation>,
     /// Changes to the way of finding the caller's frame, each with the offset where it takes effect.
     pub unwind: Vec<(u32, UnwindRule)>,
+    /// Another back end's listing of `text`, which may then hold data and is not disassembled.
+    pub listing: Option<String>,
 }
 
 /// A field that the linker fills in.

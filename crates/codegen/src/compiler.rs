@@ -254,6 +254,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             pool_align: pool.align,
             pool_relocations,
             unwind: self.code.final_unwind(),
+            listing: None,
         }
     }
 }

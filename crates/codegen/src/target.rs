@@ -36,6 +36,12 @@ pub trait Target: BranchEncoding + Sized + Sync {
     /// Whether the save area of a variadic function adjoins the incoming arguments, above the frame.
     const SAVE_AREA_ADJOINS: bool = false;
 
+    /// The names of the processors. The first is the baseline.
+    fn cpu_names() -> impl Iterator<Item = &'static str>;
+    /// The target for the processor called `name`.
+    fn named(name: &str) -> Option<Self>;
+    /// The extensions of the base instruction set that code may use.
+    fn extensions(&self) -> Vec<&'static str>;
     /// The processor.
     fn cpu(&self) -> &CpuModel;
     /// The registers of a function that does, or does not, need a frame pointer.

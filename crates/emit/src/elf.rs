@@ -274,7 +274,7 @@ impl Writer<'_> {
         symbol: SymbolId,
         addend: i64,
     ) -> Result<(), Error> {
-        let flags = RelocationFlags::Elf { r_type: (self.machine.relocation_type)(kind) };
+        let flags = RelocationFlags::Elf { r_type: (self.machine.relocation_type)(kind).0 };
         Ok(self
             .object
             .add_relocation(section, write::Relocation { offset, symbol, addend, flags })?)

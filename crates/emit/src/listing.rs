@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 use std::iter::Peekable;
 
-use sinopia_codegen::{MachineCode, Referent, Relocation, UnwindRule};
+use sinopia_codegen::{MachineCode, Referent, Relocation, RelocationKind, UnwindRule};
 use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind};
 
+use crate::machine::Machine;
 use crate::sections::{Sections, visibility};
 
 /// The assembly text of `module`, whose compiled bodies are `functions`. For each of them,
@@ -24,7 +25,14 @@ pub fn assembly(
         listing.define(code.symbol, "function", align)?;
         writeln!(listing.out, "\t.cfi_startproc")?;
         let tables = table_entries(code, bias);
-        instructions(&mut listing, code, tables.iter().map(|&(_, _, target)| target).collect())?;
+        match &code.listing {
+            Some(text) => listing.foreign(code, text)?,
+            None => instructions(
+                &mut listing,
+                code,
+                tables.iter().map(|&(_, _, target)| target).collect(),
+            )?,
+        }
         writeln!(listing.out, "\t.cfi_endproc\n\t.size {0},.-{0}", listing.name(code.symbol))?;
         listing.pool(code, &tables)
     });
@@ -98,6 +106,49 @@ impl Listing<'_> {
         self.enter(self.sections.of[symbol].expect("a definition has a section"), align)?;
         self.declare(symbol)?;
         writeln!(self.out, "\t.type {0},@{kind}\n{0}:", self.name(symbol))
+    }
+
+    /// Writes the code of another back end: its `text` as a comment, and then the bytes.
+    fn foreign(&mut self, code: &MachineCode, text: &str) -> fmt::Result {
+        let machine = Machine::of(self.module.triple.architecture).map_err(|_| fmt::Error)?;
+        text.lines().try_for_each(|line| writeln!(self.out, "# {line}"))?;
+        let relocated = code.relocations.iter().map(|relocation| u64::from(relocation.offset));
+        let labels: BTreeSet<u64> = relocated.chain([0]).collect();
+        let changes = code.unwind.iter().map(|&(offset, _)| offset.into());
+        let stops: BTreeSet<u64> =
+            changes.chain([code.text.len() as u64]).chain(labels.clone()).collect();
+        let (mut rules, mut done) = (code.unwind.iter().peekable(), 0);
+        let (mut relocations, mut previous) = (code.relocations.iter().peekable(), 0);
+        for stop in stops {
+            self.bytes(&code.text[std::mem::replace(&mut done, stop as usize)..stop as usize])?;
+            self.arrive(code, stop, &labels, &mut rules)?;
+            let Some(relocation) = relocations.next_if(|next| u64::from(next.offset) == stop)
+            else {
+                continue;
+            };
+            let high = Self::label(code, std::mem::replace(&mut previous, stop));
+            if let (RelocationKind::Low, Some(&word)) =
+                (relocation.kind, code.text[done..].first_chunk())
+            {
+                // `.reloc` would lose the label, which the linker needs.
+                let field = |at: u32, bits: u32| u32::from_le_bytes(word) >> at & ((1 << bits) - 1);
+                let (opcode, kind, to, from) =
+                    (field(0, 7), field(12, 3), field(7, 5), field(15, 5));
+                writeln!(
+                    self.out,
+                    "\t.insn i {opcode}, {kind}, x{to}, x{from}, %pcrel_lo({high})"
+                )?;
+                done += word.len();
+                continue;
+            }
+            let target = match relocation.referent {
+                Referent::Text => Self::label(code, 0),
+                referent => self.referent(code, referent),
+            };
+            let name = (machine.relocation_type)(relocation.kind).1;
+            writeln!(self.out, "\t.reloc ., {name}, {}", with_addend(target, relocation.addend))?;
+        }
+        Ok(())
     }
 
     fn pool(&mut self, code: &MachineCode, tables: &[(usize, u64, u64)]) -> fmt::Result {

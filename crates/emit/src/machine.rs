@@ -13,7 +13,7 @@ pub(crate) struct Machine {
     pub(crate) flags: elf::FileFlags,
     /// The extensions that the code needs, as `.riscv.attributes` states them.
     pub(crate) extensions: Option<&'static str>,
-    pub(crate) relocation_type: fn(RelocationKind) -> elf::RelocationType,
+    pub(crate) relocation_type: fn(RelocationKind) -> (elf::RelocationType, &'static str),
     /// Fills the gaps between functions: an instruction that traps.
     pub(crate) padding: u8,
     pub(crate) return_address: Register,
@@ -21,16 +21,23 @@ pub(crate) struct Machine {
     pub(crate) on_entry: &'static [CallFrameInstruction],
 }
 
+/// A type of relocation, with its name.
+macro_rules! named {
+    ($name:ident) => {
+        (elf::$name, stringify!($name))
+    };
+}
+
 const X86_64: Machine = Machine {
     architecture: object::Architecture::X86_64,
     flags: elf::FileFlags(0),
     extensions: None,
     relocation_type: |kind| match kind {
-        RelocationKind::Absolute => elf::R_X86_64_64,
-        RelocationKind::Relative => elf::R_X86_64_PC32,
-        RelocationKind::Call => elf::R_X86_64_PLT32,
-        RelocationKind::Got => elf::R_X86_64_REX_GOTPCRELX,
-        RelocationKind::ThreadOffset => elf::R_X86_64_GOTTPOFF,
+        RelocationKind::Absolute => named!(R_X86_64_64),
+        RelocationKind::Relative => named!(R_X86_64_PC32),
+        RelocationKind::Call => named!(R_X86_64_PLT32),
+        RelocationKind::Got => named!(R_X86_64_REX_GOTPCRELX),
+        RelocationKind::ThreadOffset => named!(R_X86_64_GOTTPOFF),
         _ => unreachable!("x86-64 has no {kind:?} relocation"),
     },
     padding: 0xcc,
@@ -46,14 +53,14 @@ const RISCV64: Machine = Machine {
     flags: elf::FileFlags(elf::EF_RISCV_RVC.0 | elf::EF_RISCV_FLOAT_ABI_DOUBLE.0),
     extensions: Some("rv64i2p1_m2p0_a2p1_f2p2_d2p2_c2p0_zicsr2p0_zifencei2p0"),
     relocation_type: |kind| match kind {
-        RelocationKind::Absolute => elf::R_RISCV_64,
-        RelocationKind::Relative => elf::R_RISCV_32_PCREL,
-        RelocationKind::Call => elf::R_RISCV_CALL_PLT,
-        RelocationKind::Got => elf::R_RISCV_GOT_HI20,
-        RelocationKind::ThreadOffset => elf::R_RISCV_TLS_GOT_HI20,
-        RelocationKind::High => elf::R_RISCV_PCREL_HI20,
-        RelocationKind::Low => elf::R_RISCV_PCREL_LO12_I,
-        RelocationKind::LowStore => elf::R_RISCV_PCREL_LO12_S,
+        RelocationKind::Absolute => named!(R_RISCV_64),
+        RelocationKind::Relative => named!(R_RISCV_32_PCREL),
+        RelocationKind::Call => named!(R_RISCV_CALL_PLT),
+        RelocationKind::Got => named!(R_RISCV_GOT_HI20),
+        RelocationKind::ThreadOffset => named!(R_RISCV_TLS_GOT_HI20),
+        RelocationKind::High => named!(R_RISCV_PCREL_HI20),
+        RelocationKind::Low => named!(R_RISCV_PCREL_LO12_I),
+        RelocationKind::LowStore => named!(R_RISCV_PCREL_LO12_S),
     },
     padding: 0,
     return_address: gimli::RiscV::RA,

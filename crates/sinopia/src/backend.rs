@@ -1,4 +1,6 @@
-//! From optimised IR to machine code: the one place that picks a target.
+//! From optimised IR to machine code: the one place that picks a target and a route.
+
+use std::time::Instant;
 
 use rayon::prelude::*;
 use sinopia_codegen::{Compiler, MachineCode, Target};
@@ -7,118 +9,120 @@ use sinopia_riscv64::Riscv64;
 use sinopia_x86_64::X86_64;
 use target_lexicon::Architecture;
 
-use crate::{Error, Level, Options, Report};
+use crate::{Backend, Error, Format, Level, Options, Report, cranelift};
 
-/// Compiled functions, and the way to print them.
-struct Compiled {
-    functions: Vec<MachineCode>,
-    assembly: fn(&Module, &[MachineCode]) -> String,
+/// A module that is being compiled.
+pub(crate) struct Job<'a> {
+    /// It has no wide scalars.
+    pub(crate) module: &'a Module,
+    pub(crate) options: &'a Options,
+    /// An object, assembly or CLIF.
+    pub(crate) format: Format,
+    /// Whether the work is spread over rayon's current pool.
+    pub(crate) parallel: bool,
+    pub(crate) report: &'a mut Report,
 }
 
-/// `module` as an ELF object. If `parallel`, the work is spread over rayon's current pool.
-pub(crate) fn object(
-    module: &Module,
-    options: &Options,
-    parallel: bool,
-    report: &mut Report,
-) -> Result<Vec<u8>, Error> {
-    let compiled = compile(module, options, parallel, report)?;
-    let start = std::time::Instant::now();
-    let object = sinopia_emit::write_object(module, &compiled.functions);
-    if options.time_passes {
-        *report.times.entry("(write object)").or_default() += start.elapsed();
-    }
-    object.map_err(|error| Error::Backend(error.to_string()))
-}
-
-/// `module` as assembly text.
-pub(crate) fn assembly(
-    module: &Module,
-    options: &Options,
-    parallel: bool,
-    report: &mut Report,
-) -> Result<String, Error> {
-    let compiled = compile(module, options, parallel, report)?;
-    Ok((compiled.assembly)(module, &compiled.functions))
-}
-
-fn compile(
-    module: &Module,
-    options: &Options,
-    parallel: bool,
-    report: &mut Report,
-) -> Result<Compiled, Error> {
-    match module.triple.architecture {
-        Architecture::X86_64 => {
-            let target = match options.cpu.as_deref() {
-                Some(name) => {
-                    X86_64::named(name).ok_or_else(|| unknown_cpu(name, X86_64::cpu_names()))?
-                }
-                None => X86_64::default(),
-            };
-            let functions = compile_for(&target, module, options, parallel, report)?;
-            Ok(Compiled { functions, assembly: sinopia_x86_64::assembly })
+impl Job<'_> {
+    pub(crate) fn run(self) -> Result<Vec<u8>, Error> {
+        match self.module.triple.architecture {
+            Architecture::X86_64 => self.run_for::<X86_64>(sinopia_x86_64::assembly),
+            Architecture::Riscv64(_) => self.run_for::<Riscv64>(sinopia_riscv64::assembly),
+            _ => Err(Error::Backend(format!("there is no back end for {}", self.module.triple))),
         }
-        Architecture::Riscv64(_) => {
-            let target = match options.cpu.as_deref() {
-                Some(name) => {
-                    Riscv64::named(name).ok_or_else(|| unknown_cpu(name, Riscv64::cpu_names()))?
-                }
-                None => Riscv64::default(),
-            };
-            let functions = compile_for(&target, module, options, parallel, report)?;
-            Ok(Compiled { functions, assembly: sinopia_riscv64::assembly })
-        }
-        _ => Err(Error::Backend(format!("there is no back end for {}", module.triple))),
     }
-}
 
-fn unknown_cpu(name: &str, known: impl Iterator<Item = &'static str>) -> Error {
-    let known = known.collect::<Vec<_>>().join(", ");
-    Error::Usage(format!("there is no CPU `{name}`; the CPUs are: {known}"))
-}
+    fn run_for<T: Target>(
+        mut self,
+        assembly: fn(&Module, &[MachineCode]) -> String,
+    ) -> Result<Vec<u8>, Error> {
+        let name = self.options.cpu.as_deref().or(T::cpu_names().next()).unwrap_or_default();
+        let target = T::named(name).ok_or_else(|| {
+            let known = T::cpu_names().collect::<Vec<_>>().join(", ");
+            Error::Usage(format!("there is no CPU `{name}`; the CPUs are: {known}"))
+        })?;
+        let bodies: Vec<&Function> = self.module.functions().collect();
+        if self.format == Format::Clif {
+            return cranelift::text(&self, &target, &bodies).map(Into::into);
+        }
+        let functions = match self.options.backend {
+            Backend::Native => self.natively(&target, &bodies)?,
+            Backend::Cranelift => cranelift::compile(&mut self, &target, &bodies)?,
+        };
+        if self.format == Format::Assembly {
+            return Ok(assembly(self.module, &functions).into());
+        }
+        let start = Instant::now();
+        let object = sinopia_emit::write_object(self.module, &functions);
+        self.record_time("(write object)", start);
+        object.map_err(|error| Error::Backend(error.to_string()))
+    }
 
-fn compile_for<T: Target>(
-    target: &T,
-    module: &Module,
-    options: &Options,
-    parallel: bool,
-    report: &mut Report,
-) -> Result<Vec<MachineCode>, Error> {
-    let how = sinopia_codegen::Options {
-        schedule: options.schedule && options.level != Level::O0,
-        verify: options.verify,
-        align_loops: !matches!(options.level, Level::O0 | Level::Os),
-        time: options.time_passes,
-    };
-    let start = || Compiler::new(target, how);
-    let compile = |compiler: &mut Compiler<T>, func: &&Function| compiler.compile(module, func);
-    let bodies: Vec<&Function> = module.functions().collect();
-    let results: Vec<_> = if parallel {
-        bodies.par_iter().map_init(start, compile).collect()
-    } else {
+    pub(crate) fn schedules(&self) -> bool {
+        self.options.schedule && self.options.level != Level::O0
+    }
+
+    pub(crate) fn record_time(&mut self, stage: &'static str, start: Instant) {
+        if self.options.time_passes {
+            *self.report.times.entry(stage).or_default() += start.elapsed();
+        }
+    }
+
+    pub(crate) fn record_count(&mut self, stage: &'static str, what: &'static str, count: usize) {
+        if self.options.stats {
+            *self.report.counts.entry((stage, what)).or_default() += count;
+        }
+    }
+
+    /// `error`, with the name of the function that it is in.
+    pub(crate) fn locate(&self, func: &Function, error: impl std::fmt::Display) -> String {
+        format!("in `{}`: {error}", self.module.symbols[func.symbol].name)
+    }
+
+    /// Applies `compile` to each of `bodies`, with a compiler from `start` for each thread.
+    pub(crate) fn each<C, R: Send>(
+        &self,
+        bodies: &[&Function],
+        start: impl Fn() -> C + Send + Sync,
+        compile: impl Fn(&mut C, &Module, &Function) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let module = self.module;
+        let compile = |compiler: &mut C, func: &&Function| compile(compiler, module, func);
+        if self.parallel {
+            return bodies.par_iter().map_init(start, compile).collect();
+        }
         let mut compiler = start();
         bodies.iter().map(|func| compile(&mut compiler, func)).collect()
-    };
+    }
 
-    let mut total = sinopia_codegen::Report::default();
-    let mut functions = Vec::with_capacity(bodies.len());
-    for (func, result) in bodies.iter().zip(results) {
-        let (code, done) = result.map_err(|error| {
-            let message = format!("in `{}`: {error}", module.symbols[func.symbol].name);
-            match error {
-                sinopia_codegen::Error::Unsupported(_) => Error::Backend(message),
-                sinopia_codegen::Error::Allocation(_) => Error::Bug(message),
-            }
-        })?;
-        total.merge(&done);
-        functions.push(code);
+    pub(crate) fn natively<T: Target>(
+        &mut self,
+        target: &T,
+        bodies: &[&Function],
+    ) -> Result<Vec<MachineCode>, Error> {
+        let how = sinopia_codegen::Options {
+            schedule: self.schedules(),
+            verify: self.options.verify,
+            align_loops: !matches!(self.options.level, Level::O0 | Level::Os),
+            time: self.options.time_passes,
+        };
+        let results = self.each(bodies, || Compiler::new(target, how), Compiler::compile);
+        let mut total = sinopia_codegen::Report::default();
+        let mut functions = Vec::with_capacity(bodies.len());
+        for (func, result) in bodies.iter().zip(results) {
+            let (code, done) = result.map_err(|error| match error {
+                sinopia_codegen::Error::Unsupported(_) => Error::Backend(self.locate(func, error)),
+                sinopia_codegen::Error::Allocation(_) => Error::Bug(self.locate(func, error)),
+            })?;
+            total.merge(&done);
+            functions.push(code);
+        }
+        for (stage, time) in total.times().filter(|(_, time)| !time.is_zero()) {
+            *self.report.times.entry(stage).or_default() += time;
+        }
+        for (what, count) in total.counts() {
+            self.record_count("(back end)", what, count as usize);
+        }
+        Ok(functions)
     }
-    for (stage, time) in total.times().filter(|(_, time)| !time.is_zero()) {
-        *report.times.entry(stage).or_default() += time;
-    }
-    for (what, count) in total.counts().filter(|_| options.stats) {
-        *report.counts.entry(("(back end)", what)).or_default() += count as usize;
-    }
-    Ok(functions)
 }

@@ -10,8 +10,9 @@ use sinopia_ir::{Function, Module, verify_module};
 use sinopia_legalize::legalize;
 use target_lexicon::HOST;
 
+use crate::backend::Job;
 use crate::source::Language;
-use crate::{Error, Level, Options, Report, Source, backend, clang};
+use crate::{Error, Level, Options, Report, Source, clang};
 
 /// With fewer instructions than this, starting threads costs more than they save.
 const WORTH_THREADS: usize = 4000;
@@ -29,6 +30,8 @@ pub enum Format {
     Ir,
     /// LLVM's IR.
     Llvm,
+    /// Cranelift's IR, as its route is given it.
+    Clif,
 }
 
 /// Compiles modules with one set of options.
@@ -133,9 +136,8 @@ impl Compiler {
         let threads =
             self.threads_for(module) && matches!(format, Format::Object | Format::Assembly);
         self.stage(threads, |options, parallel, report| match format {
-            Format::Object => backend::object(&legalize(module), options, parallel, report),
-            Format::Assembly => {
-                backend::assembly(&legalize(module), options, parallel, report).map(Into::into)
+            Format::Object | Format::Assembly | Format::Clif => {
+                Job { module: &legalize(module), options, format, parallel, report }.run()
             }
             Format::Ir => Ok(module.to_string().into()),
             Format::Llvm => {

@@ -18,6 +18,8 @@
 mod backend;
 mod clang;
 mod compiler;
+#[cfg_attr(not(feature = "cranelift"), path = "no_cranelift.rs")]
+mod cranelift;
 mod error;
 mod link;
 mod options;

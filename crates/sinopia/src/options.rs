@@ -33,6 +33,8 @@ pub struct Options {
     pub backend: Backend,
     /// Further arguments for clang, such as `-I` and `-D`, when it reads C.
     pub c_flags: Vec<OsString>,
+    /// On Cranelift's route, run its own optimiser after the passes.
+    pub cranelift_opt: bool,
     /// Run the instruction scheduler.
     pub schedule: bool,
     /// The most threads to use; by default one for each core. The output does not depend on it.
@@ -56,6 +58,7 @@ impl Default for Options {
             cpu: None,
             backend: Backend::default(),
             c_flags: Vec::new(),
+            cranelift_opt: false,
             schedule: true,
             threads: None,
             verify: false,

@@ -11,22 +11,12 @@ pub struct Riscv64 {
 const PROCESSORS: [(&str, Riscv64); 2] =
     [("rv64gc", Riscv64 { model: &BASELINE }), ("sifive-u74", Riscv64 { model: &U74 })];
 
-impl Default for Riscv64 {
-    fn default() -> Self {
-        PROCESSORS[0].1
-    }
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    PROCESSORS.iter().map(|(name, _)| *name)
 }
 
-impl Riscv64 {
-    /// The names that [`Riscv64::named`] knows.
-    pub fn cpu_names() -> impl Iterator<Item = &'static str> {
-        PROCESSORS.iter().map(|(name, _)| *name)
-    }
-
-    /// The target for the processor called `name`.
-    pub fn named(name: &str) -> Option<Riscv64> {
-        PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
-    }
+pub(crate) fn named(name: &str) -> Option<Riscv64> {
+    PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
 }
 
 /// Most cores that run Linux are much like the U74. Nothing is padded for an unknown one.

@@ -29,6 +29,18 @@ impl Target for Riscv64 {
     const FUNCTION_ALIGN: u32 = 2;
     const SAVE_AREA_ADJOINS: bool = true;
 
+    fn cpu_names() -> impl Iterator<Item = &'static str> {
+        cpu::names()
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        cpu::named(name)
+    }
+
+    fn extensions(&self) -> Vec<&'static str> {
+        vec!["m", "a", "f", "d", "zca", "zcd", "zicsr", "zifencei"]
+    }
+
     fn cpu(&self) -> &CpuModel {
         self.model
     }

@@ -18,30 +18,20 @@ const PROCESSORS: [(&str, X86_64); 4] = [
     ("znver3", X86_64 { model: &ZEN_3, popcnt: true, bmi: true }),
 ];
 
-impl Default for X86_64 {
-    fn default() -> Self {
-        PROCESSORS[0].1
-    }
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    PROCESSORS.iter().map(|(name, _)| *name).chain(["native"])
 }
 
-impl X86_64 {
-    /// The names that [`X86_64::named`] knows.
-    pub fn cpu_names() -> impl Iterator<Item = &'static str> {
-        PROCESSORS.iter().map(|(name, _)| *name).chain(["native"])
+pub(crate) fn named(name: &str) -> Option<X86_64> {
+    #[cfg(target_arch = "x86_64")]
+    if name == "native" {
+        use std::is_x86_feature_detected as has;
+        let bmi = has!("bmi1") && has!("bmi2") && has!("lzcnt");
+        // Only AMD's processors have SSE4a.
+        let model = if bmi && has!("sse4a") { &ZEN_3 } else { &BASELINE };
+        return Some(X86_64 { model, popcnt: has!("popcnt") && has!("sse4.2"), bmi });
     }
-
-    /// The target for the processor called `name`.
-    pub fn named(name: &str) -> Option<X86_64> {
-        #[cfg(target_arch = "x86_64")]
-        if name == "native" {
-            use std::is_x86_feature_detected as has;
-            let bmi = has!("bmi1") && has!("bmi2") && has!("lzcnt");
-            // Only AMD's processors have SSE4a.
-            let model = if bmi && has!("sse4a") { &ZEN_3 } else { &BASELINE };
-            return Some(X86_64 { model, popcnt: has!("popcnt"), bmi });
-        }
-        PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
-    }
+    PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
 }
 
 /// A cautious out-of-order core. Units 0 to 2 compute, 3 and 4 load, and 5 stores.

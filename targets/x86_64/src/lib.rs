@@ -27,6 +27,24 @@ impl Target for X86_64 {
     const STACK_ALIGN: u32 = 16;
     const FUNCTION_ALIGN: u32 = 16;
 
+    fn cpu_names() -> impl Iterator<Item = &'static str> {
+        cpu::names()
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        cpu::named(name)
+    }
+
+    fn extensions(&self) -> Vec<&'static str> {
+        let (second, third) =
+            (["sse3", "ssse3", "sse41", "sse42", "popcnt"], ["bmi1", "bmi2", "lzcnt"]);
+        second
+            .into_iter()
+            .filter(|_| self.popcnt)
+            .chain(third.into_iter().filter(|_| self.bmi))
+            .collect()
+    }
+
     fn cpu(&self) -> &CpuModel {
         self.model
     }

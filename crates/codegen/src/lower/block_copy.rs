@@ -1,6 +1,6 @@
 //! Small copies and fills, as a few loads and stores.
 
-use sinopia_ir::{Flags, Opcode, Value};
+use sinopia_ir::{Flags, Function, Opcode, Value};
 use smallvec::SmallVec;
 
 use super::Lower;
@@ -28,6 +28,14 @@ pub fn chunks(length: u32, widest: u32, may_overlap: bool) -> impl Iterator<Item
     })
 }
 
+/// The length of the block operation `inst`, if a few accesses of `widest` bytes should replace it.
+pub fn small_length(ir: &Function, inst: Value, widest: u32) -> Option<u32> {
+    let most = if ir.opcode(inst) == Opcode::Memmove { MAX_MOVED_CHUNKS } else { MAX_CHUNKS };
+    let length = ir.as_constant(ir.arg(inst, 2))?;
+    let is_small = length <= u128::from(most) * u128::from(widest);
+    (is_small && !ir.flags(inst).contains(Flags::VOLATILE)).then_some(length as u32)
+}
+
 impl<T: Target> Lower<'_, T> {
     /// Whether `length` bytes of this alignment are few enough for [`Self::copy_chunks`].
     pub fn is_small_copy(&self, length: u64, align: u64) -> bool {
@@ -53,17 +61,9 @@ impl<T: Target> Lower<'_, T> {
         if opcode == Opcode::Memset && fill.is_none() {
             widest = widest.min(8);
         }
-        let most = u64::from(widest)
-            * if opcode == Opcode::Memmove { MAX_MOVED_CHUNKS } else { MAX_CHUNKS };
-        let Some(length) = ir.as_constant(ir.arg(inst, 2)).filter(|&length| length <= most.into())
-        else {
-            return false;
-        };
-        if ir.flags(inst).contains(Flags::VOLATILE) {
-            return false;
-        }
+        let Some(length) = small_length(ir, inst, widest) else { return false };
         let to = T::address(self, ir.arg(inst, 0));
-        let chunks = chunks(length as u32, widest, may_overlap);
+        let chunks = chunks(length, widest, may_overlap);
         if opcode == Opcode::Memset {
             const ONES: i64 = 0x0101_0101_0101_0101;
             let data = match fill {
@@ -78,7 +78,7 @@ impl<T: Target> Lower<'_, T> {
         }
         let from = T::address(self, source);
         if opcode == Opcode::Memcpy {
-            self.copy_chunks(to, from, length as u32, align);
+            self.copy_chunks(to, from, length, align);
         } else {
             let loaded: SmallVec<[_; 8]> = chunks
                 .map(|(offset, size)| (offset, size, T::load_chunk(self, from, offset, size)))

@@ -10,7 +10,7 @@ mod control;
 mod division;
 mod patterns;
 mod pool;
-mod switch;
+pub mod switch;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
@@ -20,7 +20,7 @@ use sinopia_ir::{
     Attrs, Block, Flags, Function, Linkage, Module, Opcode, Slot, Symbol, SymbolTraits, Type, Value,
 };
 
-pub use self::block_copy::chunks;
+pub use self::block_copy::{chunks, small_length};
 use self::control::Draft;
 pub use self::patterns::count_ones;
 pub(crate) use self::pool::Pool;

@@ -1,7 +1,7 @@
 //! Lowers a switch to jump tables, range tests and a search tree over them.
 
 use rustc_hash::FxHashMap;
-use sinopia_ir::{Opcode, Value};
+use sinopia_ir::{Block, Edge, Function, Opcode, Value};
 
 use super::Lower;
 use super::control::Exit;
@@ -17,11 +17,53 @@ const MAX_CHAIN: usize = 3;
 
 /// Consecutive values that go one way.
 #[derive(Clone, Copy)]
-struct Range {
-    low: i64,
-    high: i64,
-    exit: usize,
+pub struct Range {
+    /// The first.
+    pub low: i64,
+    /// The last.
+    pub high: i64,
+    /// The way, as an index into [`Cases::edges`].
+    pub exit: usize,
     frequency: f32,
+}
+
+/// The cases of a switch, sorted and merged.
+pub struct Cases {
+    /// The distinct ways out. The first is the default.
+    pub edges: Vec<Edge>,
+    /// The values that have a case, in order.
+    pub ranges: Vec<Range>,
+    /// Whether the selector must be extended with its sign to be compared with them.
+    pub signed: bool,
+}
+
+impl Cases {
+    /// The cases of the switch that ends `block`.
+    pub fn of(ir: &Function, block: Block, frequency: impl Fn(Edge) -> f32) -> Cases {
+        let (all, args) = (ir.succs(block), ir.args(ir.terminator(block)));
+        let signed =
+            ir.ty(args[0]).bits() == 64 || args[1..].iter().any(|&case| ir.as_int(case) < Some(0));
+        let (mut edges, mut known) = (vec![all[0]], FxHashMap::default());
+        known.insert((ir.target(all[0]), ir.edge_args(all[0])), 0);
+        let mut ranges = Vec::with_capacity(all.len());
+        for (&edge, &case) in all[1..].iter().zip(&args[1..]) {
+            let exit = *known.entry((ir.target(edge), ir.edge_args(edge))).or_insert_with(|| {
+                edges.push(edge);
+                edges.len() - 1
+            });
+            let low = ir.as_int(case).expect("a case is a constant");
+            ranges.push(Range { low, high: low, exit, frequency: frequency(edge) });
+        }
+        ranges.sort_unstable_by_key(|range| range.low);
+        ranges.dedup_by(|next, kept| {
+            let continues = kept.exit == next.exit && kept.high + 1 == next.low;
+            if continues {
+                (kept.high, kept.frequency) = (next.high, kept.frequency + next.frequency);
+            }
+            continues
+        });
+        Cases { edges, ranges, signed }
+    }
 }
 
 struct Switch {
@@ -34,7 +76,7 @@ struct Switch {
 }
 
 /// Groups the ranges: one alone, or several that share a table.
-fn clusters(ranges: &[Range]) -> Vec<&[Range]> {
+pub fn clusters(ranges: &[Range]) -> Vec<&[Range]> {
     let is_dense = |run: &[Range]| {
         run[run.len() - 1].high.abs_diff(run[0].low) < MAX_ENTRIES_PER_RANGE * run.len() as u64
     };
@@ -59,29 +101,9 @@ impl<T: Target> Lower<'_, T> {
     /// Emits the blocks of `inst`, first to last, and returns the way into them.
     pub(super) fn lower_switch(&mut self, inst: Value) -> Exit {
         let ir = self.ir;
-        let (edges, args) = (ir.succs(self.block), ir.args(inst));
-        let ty = ir.ty(args[0]);
-        let signed = ty.bits() == 64 || args[1..].iter().any(|&case| ir.as_int(case) < Some(0));
-        let mut exits = vec![self.exit(edges[0])];
-        let mut known = FxHashMap::default();
-        known.insert((ir.target(edges[0]), ir.edge_args(edges[0])), 0);
-        let mut ranges = Vec::with_capacity(edges.len());
-        for (&edge, &case) in edges[1..].iter().zip(&args[1..]) {
-            let exit = *known.entry((ir.target(edge), ir.edge_args(edge))).or_insert_with(|| {
-                exits.push(self.exit(edge));
-                exits.len() - 1
-            });
-            let low = ir.as_int(case).expect("a case is a constant");
-            ranges.push(Range { low, high: low, exit, frequency: self.frequencies.edge(ir, edge) });
-        }
-        ranges.sort_unstable_by_key(|range| range.low);
-        ranges.dedup_by(|next, kept| {
-            let continues = kept.exit == next.exit && kept.high + 1 == next.low;
-            if continues {
-                (kept.high, kept.frequency) = (next.high, kept.frequency + next.frequency);
-            }
-            continues
-        });
+        let Cases { edges, ranges, signed } =
+            Cases::of(ir, self.block, |edge| self.frequencies.edge(ir, edge));
+        let exits: Vec<_> = edges.iter().map(|&edge| self.exit(edge)).collect();
         if ranges.is_empty() {
             return exits[0];
         }
@@ -92,7 +114,7 @@ impl<T: Target> Lower<'_, T> {
             ir.first(default).is_some_and(|first| ir.opcode(first) == Opcode::Unreachable);
         let default_share = exits[0].frequency / clusters.len() as f32;
         let this = self.new_label(self.frequencies.block(self.block));
-        let selector = T::extend(self, args[0], signed);
+        let selector = T::extend(self, ir.arg(inst, 0), signed);
         let switch = Switch { selector, exits, has_default: !is_void, default_share };
         self.search(&switch, this, &clusters);
         this
