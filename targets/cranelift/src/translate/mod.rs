@@ -8,6 +8,7 @@ mod calls;
 mod control;
 mod memory;
 mod values;
+mod vectors;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
@@ -104,7 +105,7 @@ impl Translator<'_> {
             return Err(Error::Declined("`long double`"));
         }
         match ir.opcode(inst) {
-            opcode if opcode.is_pure() => self.values[inst] = self.operation(inst)?.into(),
+            opcode if opcode.is_pure() => self.values[inst] = self.operation(inst).into(),
             opcode if opcode.is_terminator() => self.terminator(inst)?,
             Load => self.values[inst] = self.load(inst).into(),
             Store => self.store(inst),

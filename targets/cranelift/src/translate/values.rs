@@ -3,13 +3,10 @@
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use std::result::Result;
-
 use sinopia_ir::Opcode::{self, *};
 use sinopia_ir::Value;
 
 use super::{Translator, container};
-use crate::Error;
 
 fn integer_condition(opcode: Opcode) -> IntCC {
     match opcode {
@@ -46,14 +43,16 @@ fn float_condition(opcode: Opcode) -> FloatCC {
 }
 
 impl Translator<'_> {
-    pub(super) fn operation(&mut self, inst: Value) -> Result<clif::Value, Error> {
+    pub(super) fn operation(&mut self, inst: Value) -> clif::Value {
         let ir = self.ir;
         let (opcode, ty, args) = (ir.opcode(inst), ir.ty(inst), ir.args(inst));
         let (to, from) = (container(ty), ir.ty(args[0]));
         let is_signed = matches!(opcode, Sdiv | Srem | Smin | Smax | Abs | Slt | Sle | Sgt | Sge);
         let result = match opcode {
-            Umulh | Smulh if ty.is_vector() => {
-                return Err(Error::Declined("a high product of vectors"));
+            _ if ty.is_vector()
+                && let Some(result) = self.vector_operation(inst) =>
+            {
+                result
             }
             Umulh | Smulh => self.multiply_high(inst),
             Shl | Lshr | Ashr | Rotl | Rotr => self.shift(inst),
@@ -62,7 +61,7 @@ impl Translator<'_> {
                 let value = self.value(args[0]);
                 self.resize(value, to, false)
             }
-            Zext => return Ok(self.extended(args[0], to, false)),
+            Zext => return self.extended(args[0], to, false),
             Sext => self.extended(args[0], to, true),
             Sitofp | Uitofp => {
                 let is_short = from.bits() + u32::from(opcode == Uitofp) <= 32;
@@ -94,12 +93,12 @@ impl Translator<'_> {
                 }
                 let result = self.plain(inst, inputs);
                 if !matches!(opcode, Add | Sub | Mul | Sdiv | Srem | Smin | Smax | Abs) {
-                    return Ok(result);
+                    return result;
                 }
                 result
             }
         };
-        Ok(self.clean(result, ty))
+        self.clean(result, ty)
     }
 
     /// An operation that CLIF has too.
