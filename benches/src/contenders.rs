@@ -7,7 +7,7 @@ use clap::ValueEnum;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Contender {
-    /// LLVM -O2 on our unoptimised IR: the baseline
+    /// LLVM -O2 on unoptimised IR, which is ours for a toy program: the baseline
     #[value(skip)]
     Llvm,
     #[value(skip)]
@@ -45,12 +45,22 @@ impl Contender {
             command
         };
         let native = |flag| Recipe { prepare: None, compile: ours(&["-c", flag], object) };
+        let llvm = |text: &Path, flags: &[&str]| {
+            let mut command = Command::new("clang-19");
+            command.args(["-O2", "-c", "-w"]).args(flags).arg(text).arg("-o").arg(object);
+            command
+        };
         let through_llvm = |level, flags: &[&str]| {
-            let (text, mut compile) = (object.with_extension("ll"), Command::new("clang-19"));
-            compile.args(["-O2", "-c", "-w"]).args(flags).arg(&text).arg("-o").arg(object);
-            Recipe { prepare: Some(ours(&["--emit", "llvm", level], &text)), compile }
+            let text = object.with_extension("ll");
+            Recipe {
+                prepare: Some(ours(&["--emit", "llvm", level], &text)),
+                compile: llvm(&text, flags),
+            }
         };
         match self {
+            Self::Llvm if program.extension() == Some("ll".as_ref()) => {
+                Recipe { prepare: None, compile: llvm(program, &[]) }
+            }
             Self::Llvm => through_llvm("-O0", &[]),
             Self::Sinopia => native("-O2"),
             Self::O1 => native("-O1"),

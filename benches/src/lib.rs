@@ -5,6 +5,8 @@
 //! flows into a checksum that is printed. `main` reaches them through a table, so no compiler can
 //! merge them all into one. A program never traps, and runs in a moment.
 
+pub mod real;
+
 use fastrand::Rng;
 
 const PRELUDE: &str = "\

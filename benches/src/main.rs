@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use clap::Parser;
+use sinopia_benches::real;
 
 use contenders::Contender;
 use measure::{Bench, run};
@@ -19,7 +20,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Compares Sinopia with LLVM -O2, as whole processes on one thread.
 #[derive(Parser)]
 struct Args {
-    /// Programs, or folders of them [default: benches/programs, and a generated program]
+    /// Programs, folders of them, `lua`, `sqlite`, `zlib`, `zstd`, or `real` for those four
+    /// [default: benches/programs, a generated program, and `real`]
     programs: Vec<PathBuf>,
     /// Further compilers to show
     #[arg(long, value_name = "NAME")]
@@ -27,6 +29,9 @@ struct Args {
     /// How often each time is taken; the least is shown
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// Time LLVM on the real programs again, instead of using the figures of an earlier run
+    #[arg(long)]
+    fresh: bool,
     /// The binary to measure [default: a fresh release build]
     #[arg(long, value_name = "PATH")]
     sinopia: Option<PathBuf>,
@@ -57,24 +62,38 @@ fn compare(args: Args) -> Result<()> {
         sinopia: args.sinopia.clone().map_or_else(build_sinopia, Ok)?,
         contenders: [&[Contender::Llvm, Contender::Sinopia], &args.with[..]].concat(),
         rounds: args.rounds,
+        fresh: args.fresh,
         scratch: tempfile::tempdir()?,
     };
     let usual = [Path::new(env!("CARGO_MANIFEST_DIR")).join("programs")];
     let mut table = Table::start(&bench.contenders);
+    let names = |place: &PathBuf, program: &real::Program| {
+        [program.name, "real"].iter().any(|name| place == name)
+    };
     for place in if args.programs.is_empty() { &usual[..] } else { &args.programs } {
+        if real::PROGRAMS.iter().any(|program| names(place, program)) {
+            continue;
+        }
         for program in programs_in(place)? {
-            table.row(
-                &program.file_stem().unwrap_or_default().to_string_lossy(),
-                &bench.measure(&program)?,
-            );
+            let name = program.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            table.row(&name, &bench.measure(&[program], false)?);
         }
     }
     table.means();
     if args.programs.is_empty() {
         let program = bench.scratch.path().join("generated.toy");
         write_generated(&program)?;
-        table.row_without_run_time(&format!("{} lines", args.lines), &bench.measure(&program)?);
+        table.row_without_run_time(
+            &format!("{} lines", args.lines),
+            &bench.measure(&[program], false)?,
+        );
     }
+    for program in &real::PROGRAMS {
+        if args.programs.is_empty() || args.programs.iter().any(|place| names(place, program)) {
+            table.row(program.name, &bench.measure(&program.ir("x86_64")?, true)?);
+        }
+    }
+    table.means();
     Ok(())
 }
 

@@ -1,12 +1,15 @@
 //! Takes the figures for one program. The compilers take turns, so that drift hits them alike.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use object::{Object, ObjectSection, SectionKind};
+use sinopia_benches::real;
 use tempfile::TempDir;
+use wait4::Wait4;
 
 use crate::Result;
 use crate::contenders::Contender;
@@ -16,26 +19,50 @@ pub(crate) struct Bench {
     /// The first is the baseline.
     pub(crate) contenders: Vec<Contender>,
     pub(crate) rounds: u32,
+    /// Whether to compile the real programs with LLVM even if an earlier run has.
+    pub(crate) fresh: bool,
     pub(crate) scratch: TempDir,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Figures {
     pub(crate) compile_seconds: f64,
+    pub(crate) peak_bytes: u64,
     pub(crate) run_seconds: f64,
     pub(crate) code_bytes: u64,
 }
 
-/// Runs `command`, which must succeed, and gives its time and its output.
-pub(crate) fn run(command: &mut Command) -> Result<(f64, Vec<u8>)> {
-    let start = Instant::now();
-    let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
-    let seconds = start.elapsed().as_secs_f64();
-    if !output.status.success() {
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("{command:?} ended with {}\n{stderr}", output.status).into());
+/// What a process took.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    seconds: f64,
+    peak_bytes: u64,
+}
+
+/// Runs `command`, which must succeed, and gives its cost and its output.
+pub(crate) fn run(command: &mut Command) -> Result<(Cost, Vec<u8>)> {
+    let (start, mut output) = (Instant::now(), Vec::new());
+    let child = command.stdout(Stdio::piped()).spawn();
+    let mut child = child.map_err(|error| format!("cannot run {command:?}: {error}"))?;
+    child.stdout.take().expect("it is piped").read_to_end(&mut output)?;
+    let ended = child.wait4()?;
+    let cost = Cost { seconds: start.elapsed().as_secs_f64(), peak_bytes: ended.rusage.maxrss };
+    if !ended.status.success() {
+        return Err(format!("{command:?} ended with {}", ended.status).into());
     }
-    Ok((seconds, output.stdout))
+    Ok((cost, output))
+}
+
+/// The cost of making `object` from `unit` by `compile`, which runs only if no run has noted that.
+fn remembered(compile: &mut Command, unit: &Path, object: &Path, fresh: bool) -> Result<Cost> {
+    let note = object.with_extension("cost");
+    if fresh || !object.exists() || !real::is_current(&note, &[unit.into()]) {
+        let Cost { seconds, peak_bytes } = run(compile)?.0;
+        fs::write(&note, format!("{seconds} {peak_bytes}"))?;
+    }
+    let text = fs::read_to_string(&note)?;
+    let (seconds, peak_bytes) = text.split_once(' ').ok_or("a note of a cost is damaged")?;
+    Ok(Cost { seconds: seconds.parse()?, peak_bytes: peak_bytes.parse()? })
 }
 
 fn code_size(object: &Path) -> Result<u64> {
@@ -49,39 +76,68 @@ fn code_size(object: &Path) -> Result<u64> {
 }
 
 impl Bench {
-    /// The figures of each contender.
-    pub(crate) fn measure(&self, program: &Path) -> Result<Vec<Figures>> {
-        let mut entries = Vec::new();
-        for (index, contender) in self.contenders.iter().enumerate() {
-            let executable = self.scratch.path().join(format!("program{index}"));
-            let object = executable.with_extension("o");
-            let mut recipe = contender.recipe(&self.sinopia, program, &object);
-            recipe.prepare.as_mut().map(run).transpose()?;
-            let (compile_seconds, _) = run(&mut recipe.compile)?;
-            run(Command::new("cc").arg(&object).args(["-lm", "-o"]).arg(&executable))?;
-            let figures = Figures {
-                compile_seconds,
-                run_seconds: f64::INFINITY,
-                code_bytes: code_size(&object)?,
-            };
-            entries.push((recipe.compile, Command::new(executable), figures));
-        }
-        for _ in 1..self.rounds {
-            for (compile, _, figures) in &mut entries {
-                figures.compile_seconds = figures.compile_seconds.min(run(compile)?.0);
+    /// The figures of each contender, for the program that is made of `units`. If it `is_real`, LLVM
+    /// takes so long that it compiles once, and its objects and their costs are kept beside the units.
+    pub(crate) fn measure(&self, units: &[PathBuf], is_real: bool) -> Result<Vec<Figures>> {
+        let blank = Figures {
+            compile_seconds: f64::INFINITY,
+            peak_bytes: 0,
+            run_seconds: f64::INFINITY,
+            code_bytes: 0,
+        };
+        let mut figures = vec![blank; self.contenders.len()];
+        let executable = |index: usize| self.scratch.path().join(format!("program{index}"));
+        for round in 0..self.rounds {
+            for (index, (contender, figures)) in
+                self.contenders.iter().zip(&mut figures).enumerate()
+            {
+                let is_kept = is_real && index == 0;
+                let (mut seconds, mut objects) = (0.0, Vec::new());
+                for (number, unit) in units.iter().enumerate() {
+                    let object = match is_kept {
+                        true => unit.with_extension("o"),
+                        false => self.scratch.path().join(format!("unit{index}-{number}.o")),
+                    };
+                    let mut recipe = contender.recipe(&self.sinopia, unit, &object);
+                    recipe.prepare.as_mut().filter(|_| round == 0).map(run).transpose()?;
+                    let cost = match is_kept {
+                        true => remembered(
+                            &mut recipe.compile,
+                            unit,
+                            &object,
+                            self.fresh && round == 0,
+                        )?,
+                        false => run(&mut recipe.compile)?.0,
+                    };
+                    seconds += cost.seconds;
+                    figures.peak_bytes = figures.peak_bytes.max(cost.peak_bytes);
+                    objects.push(object);
+                }
+                figures.compile_seconds = figures.compile_seconds.min(seconds);
+                if round == 0 {
+                    figures.code_bytes =
+                        objects.iter().map(|object| code_size(object)).sum::<Result<_>>()?;
+                    run(Command::new("cc")
+                        .args(objects)
+                        .args(["-lm", "-o"])
+                        .arg(executable(index)))?;
+                }
             }
         }
         let mut expected = None;
         for _ in 0..self.rounds {
-            for ((_, execute, figures), contender) in entries.iter_mut().zip(&self.contenders) {
-                let (seconds, output) = run(execute)?;
-                figures.run_seconds = figures.run_seconds.min(seconds);
+            for (index, (contender, figures)) in
+                self.contenders.iter().zip(&mut figures).enumerate()
+            {
+                let (cost, output) =
+                    run(Command::new(executable(index)).current_dir(real::workloads()))?;
+                figures.run_seconds = figures.run_seconds.min(cost.seconds);
                 if *expected.get_or_insert_with(|| output.clone()) != output {
-                    let (program, name) = (program.display(), contender.name());
+                    let (program, name) = (units[0].display(), contender.name());
                     return Err(format!("{program} gives another output with {name}").into());
                 }
             }
         }
-        Ok(entries.into_iter().map(|entry| entry.2).collect())
+        Ok(figures)
     }
 }

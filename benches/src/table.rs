@@ -14,7 +14,7 @@ struct Metric {
     is_speed_up: bool,
 }
 
-const METRICS: [Metric; 3] = [
+const METRICS: [Metric; 4] = [
     Metric {
         title: "compile ms, times faster",
         decimals: 1,
@@ -31,6 +31,12 @@ const METRICS: [Metric; 3] = [
         title: "code bytes, over LLVM's",
         decimals: 0,
         read: |f| f.code_bytes as f64,
+        is_speed_up: false,
+    },
+    Metric {
+        title: "compiler MiB, over LLVM's",
+        decimals: 0,
+        read: |f| f.peak_bytes as f64 / f64::from(1 << 20),
         is_speed_up: false,
     },
 ];
@@ -92,13 +98,15 @@ impl Table {
         });
     }
 
-    pub(crate) fn means(&self) {
+    /// Prints the means of the rows since the last means, if there are any.
+    pub(crate) fn means(&mut self) {
+        let rows = std::mem::take(&mut self.rows);
+        if rows.is_empty() {
+            return;
+        }
         self.line("geometric mean", |metric, contender| {
-            let logarithms = self.rows.iter().map(|row| METRICS[metric].ratio(row, contender).ln());
-            [
-                String::new(),
-                format!("{:.2}", (logarithms.sum::<f64>() / self.rows.len() as f64).exp()),
-            ]
+            let logarithms = rows.iter().map(|row| METRICS[metric].ratio(row, contender).ln());
+            [String::new(), format!("{:.2}", (logarithms.sum::<f64>() / rows.len() as f64).exp())]
         });
     }
 }

@@ -1,5 +1,7 @@
 //! Runs the tests that are files, and those that drive the command. `docs/testing.md` has the formats.
 
+mod c_programs;
+mod cc;
 mod command_line;
 mod csmith;
 mod debugging;
@@ -15,6 +17,8 @@ mod targets;
 fn main() -> std::process::ExitCode {
     let trials = [
         programs::trials(),
+        c_programs::trials(),
+        cc::trials(),
         csmith::trials(),
         debugging::trials(),
         signatures::trials(),
