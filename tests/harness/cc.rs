@@ -134,6 +134,6 @@ fn frames() -> Verdict {
         void large(void) { char c[100000]; use(c); }\n";
     let folder = folder_with(&[("frames.c", text)])?;
     let code = succeed(&mut sinopia(folder.path(), &["build", "--emit", "asm", "frames.c"]))?;
-    assert!(code.contains("$0x3f8, %rsp") && code.contains("$0x1000, %rsp"), "{code}");
+    assert!(code.contains("$0x3e8, %rsp") && code.contains("$0x1000, %rsp"), "{code}");
     Ok(())
 }

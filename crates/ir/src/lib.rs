@@ -25,7 +25,8 @@ pub use entities::{AliasTag, Block, Edge, File, Frame, Sig, Slot, Symbol, Value}
 pub use evaluate::{Operation, UndefinedBehaviour, evaluate};
 pub use function::{Call, Copies, Cursor, Expr, Function, Place, Relabelling, SlotData};
 pub use module::{
-    AliasTagData, Data, Linkage, Module, Relocation, SymbolData, SymbolKind, SymbolTraits,
+    AliasTagData, CONSTANT_QUERY, Data, Linkage, Module, Relocation, SymbolData, SymbolKind,
+    SymbolTraits,
 };
 pub use opcode::{Class, Opcode, Resize, Shape};
 pub use position::{FrameData, Position};

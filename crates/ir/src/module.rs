@@ -6,6 +6,10 @@ use target_lexicon::Triple;
 
 use crate::{AliasTag, Align, Attrs, File, Function, Sig, Signature, Symbol};
 
+/// The start of the name of a function that asks whether its argument is a constant. Its body says
+/// no, but a call of it may be replaced by yes where that is so.
+pub const CONSTANT_QUERY: &str = "sinopia.is_constant";
+
 /// Who can see a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Linkage {

@@ -23,6 +23,8 @@ const SIMPLIFY: &[&str] = &[
 
 /// Runs once on each function that is left.
 const OPTIMIZE: &[&str] = &[
+    "constant-queries", // Inlining has shown all the constants that it can.
+    "float-tests",
     "sccp",
     "thread-jumps",
     "simplify-cfg",

@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use sinopia_ir::{
-    Align, Attrs, Data, Linkage, Module, Opcode, Relocation, Signature, Symbol, SymbolData,
-    SymbolKind, SymbolTraits, Type,
+    Align, Attrs, Builder, CONSTANT_QUERY, Data, Linkage, Module, Opcode, Relocation, Signature,
+    Symbol, SymbolData, SymbolKind, SymbolTraits, Type,
 };
 
 use super::attributes::{alignment, function_attributes};
@@ -52,6 +52,18 @@ struct Qualifiers {
     traits: SymbolTraits,
     is_declaration: bool,
     is_available_externally: bool,
+}
+
+fn define_constant_query(module: &mut Module) -> Symbol {
+    let attrs = Attrs::NOINLINE | Attrs::NOREAD | Attrs::NOWRITE | Attrs::WILLRETURN;
+    let name = format!("{CONSTANT_QUERY}.{}", module.symbols.len());
+    let signature = Signature::new(&[Type::I64], &[Type::I1]);
+    let symbol = module.declare_function(name, Linkage::Internal, signature, attrs);
+    let mut body = module.start_body(symbol);
+    let (entry, no) = (body.entry(), body.bool(false));
+    Builder::at_end(&mut body, entry).effect(Opcode::Return, &[no]);
+    module.define(body);
+    symbol
 }
 
 fn qualifiers(cursor: &mut Cursor<'_>) -> Parsed<Qualifiers> {
@@ -142,6 +154,9 @@ impl<'t> Symbols<'t> {
                 .or_else(|| symbols.library.get(&name).copied())
                 .unwrap_or_else(declare);
             symbols.library.insert(name, symbol);
+        }
+        if special.iter().any(|(name, _)| name.starts_with("llvm.is.constant")) {
+            symbols.library.insert(CONSTANT_QUERY.into(), define_constant_query(module));
         }
         resolve_alias_chains(module);
         Ok(symbols)

@@ -58,6 +58,8 @@ impl<'a> Numbers<'a> {
                 this.values[inst] = next(match func.opcode(inst) {
                     Opcode::Umulh | Opcode::Smulh => HIGH_PRODUCT_STEPS,
                     Opcode::Splat | Opcode::AtomicCas => 1,
+                    Opcode::LanesEqual | Opcode::LanesGreater => 1,
+                    Opcode::MulLowHalves => 2,
                     Opcode::Call => (func.results(inst).len() > 1).into(),
                     Opcode::Return => func.args(inst).len() as u32,
                     _ => 0,
@@ -174,6 +176,10 @@ impl Writer<'_> {
             _ if opcode.is_terminator() => return self.terminator(numbers, inst),
             Umulh | Smulh => return self.high_product(numbers, inst),
             Splat | AtomicCas => return self.two_steps(numbers, inst),
+            InterleaveLow | InterleaveHigh | EvenLanes | LanesEqual | LanesGreater
+            | MulLowHalves => {
+                return self.across_lanes(numbers, inst);
+            }
             Fence => return write!(self.out, "fence seq_cst"),
             LightFence => return write!(self.out, "fence acq_rel"),
             Barrier => return write!(self.out, r#"call void asm sideeffect "", "~{{memory}}"()"#),
@@ -286,6 +292,45 @@ impl Writer<'_> {
             write!(self.out, "%{step} = cmpxchg {args} seq_cst seq_cst\n  ")?;
             write!(self.out, "%{result} = extractvalue {{ {whole}, i1 }} %{step}, 0")
         }
+    }
+
+    /// Writes one of the operations that exist only on vectors.
+    fn across_lanes(&mut self, numbers: &Numbers, inst: Value) -> fmt::Result {
+        let func = numbers.func;
+        let (opcode, from, result) =
+            (func.opcode(inst), func.ty(func.arg(inst, 0)), numbers.values[inst]);
+        let ([a, b], whole) = ([0, 1].map(|index| numbers.value(func.arg(inst, index))), ty(from));
+        let (lanes, step) = (from.lanes(), result - 1);
+        let predicate = match (opcode, from.lane().is_float()) {
+            (Opcode::MulLowHalves, _) => {
+                let (first, low) = (step - 1, "splat (i64 4294967295)");
+                write!(
+                    self.out,
+                    "%{first} = and {whole} {a}, {low}\n  %{step} = and {whole} {b}, {low}\n  "
+                )?;
+                return write!(self.out, "%{result} = mul {whole} %{first}, %{step}");
+            }
+            (Opcode::LanesEqual, false) => "icmp eq",
+            (Opcode::LanesEqual, true) => "fcmp oeq",
+            (Opcode::LanesGreater, false) => "icmp sgt",
+            (Opcode::LanesGreater, true) => "fcmp ogt",
+            _ => {
+                let source = |lane| match opcode {
+                    Opcode::EvenLanes => 2 * lane,
+                    Opcode::InterleaveLow => lane / 2 + lane % 2 * lanes,
+                    _ => (lanes + lane) / 2 + lane % 2 * lanes,
+                };
+                let mask = joined((0..lanes).map(|lane| format!("i32 {}", source(lane))));
+                return write!(
+                    self.out,
+                    "%{result} = shufflevector {whole} {a}, {whole} {b}, <{lanes} x i32> <{mask}>"
+                );
+            }
+        };
+        let (truths, [ones, zeros]) =
+            (shaped_like(from, "i1".into()), [u128::MAX, 0].map(|bits| constant(from, bits)));
+        write!(self.out, "%{step} = {predicate} {whole} {a}, {b}\n  ")?;
+        write!(self.out, "%{result} = select {truths} %{step}, {whole} {ones}, {whole} {zeros}")
     }
 
     fn high_product(&mut self, numbers: &Numbers, inst: Value) -> fmt::Result {

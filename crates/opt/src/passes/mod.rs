@@ -1,9 +1,11 @@
 //! The passes. Each has one entry point, `run`.
 
 mod combine;
+mod constant_queries;
 mod dce;
 mod dse;
 mod early_cse;
+mod float_tests;
 mod global_dce;
 mod gvn;
 mod gvn_hoist;
@@ -51,6 +53,7 @@ pub static PASSES: &[Pass] = passes! {
     "inline" Function(inline::run), "replaces calls by their callees, where that pays";
     "reassociate" Function(reassociate::run), "regroups sums and products, to cancel terms and expose invariant ones";
     "ranges" Function(ranges::run), "decides comparisons, bounds checks among them, from intervals and earlier tests";
+    "float-tests" Function(float_tests::run), "decides branches on floats, from NaNs and earlier tests of the same pair";
     "thread-jumps" Function(thread_jumps::run), "sends edges past the branches that they decide";
     "if-convert" Function(if_convert::run), "replaces short branches by selects";
     "sink" Function(sink::run), "moves computations down to the arm that uses them";
@@ -60,6 +63,7 @@ pub static PASSES: &[Pass] = passes! {
     "vectorize" Function(vectorize::run), "runs several trips of a loop at once, in vector registers";
     "tail-recursion" Function(tail_recursion::run), "turns a function's last calls of itself into a loop";
     "libc-calls" Function(libc_calls::run), "replaces calls of standard C functions by instructions";
+    "constant-queries" Function(constant_queries::run), "answers C's `__builtin_constant_p`";
     "infer-attrs" Function(infer_attrs::run), "works out the effects of functions, and marks calls with them";
     "global-dce" Module(global_dce::run), "removes the internal functions and data that nothing uses";
 };

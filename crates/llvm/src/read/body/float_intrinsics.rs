@@ -98,6 +98,14 @@ impl Body<'_, '_> {
         Some(one(match (name, operands) {
             ("fabs", &[x]) => builder.unary(Opcode::Fabs, x),
             ("sqrt", &[x]) if from.bits() <= 64 => builder.unary(Opcode::Sqrt, x),
+            // Rounding to a whole number is exact, so it may be done before a value is widened.
+            ("floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "round", &[x])
+                if builder.func.opcode(x) == Opcode::Fpext =>
+            {
+                let narrow = builder.func.arg(x, 0);
+                let whole = self.library_call(name, self.builder.func.ty(narrow), &[narrow])?;
+                self.builder.cast(Opcode::Fpext, ty, whole)
+            }
             ("canonicalize", &[x]) => x,
             ("fmuladd", &[x, y, z]) => {
                 let product = builder.binary(Opcode::Fmul, x, y);

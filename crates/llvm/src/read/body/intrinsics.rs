@@ -1,6 +1,6 @@
 //! Intrinsics on memory and the stack, and those that are only hints.
 
-use sinopia_ir::{Access, Align, Flags, Opcode, Type, Value};
+use sinopia_ir::{Access, Align, Attrs, CONSTANT_QUERY, Flags, Opcode, Signature, Type, Value};
 
 use super::{Body, Values, one};
 use crate::read::cursor::Parsed;
@@ -118,9 +118,15 @@ impl Body<'_, '_> {
                 &[value, ..],
             ) => value,
             ("expect", &[value, expected]) => self.expectation.insert((value, expected)).0,
-            ("is.constant", _) => builder
-                .func
-                .bool(operands.iter().all(|&value| builder.func.as_constant(value).is_some())),
+            ("is.constant", &[value, ..]) => {
+                let query = *self.reader.symbols.library.get(CONSTANT_QUERY)?;
+                let (query, bits) =
+                    (builder.func.symbol_address(query), builder.func.ty(value).bits());
+                let bits = builder.reinterpret(value, Type::int(bits));
+                let bits = builder.resize(bits, Type::I64, false);
+                let attrs = Attrs::NOREAD | Attrs::NOWRITE | Attrs::WILLRETURN;
+                self.emit_call(query, &[bits], Signature::new(&[Type::I64], &[Type::I1]), attrs)[0]
+            }
             // The answer for an object that is not known.
             ("objectsize", &[_, wants_least, ..]) => builder
                 .func

@@ -1,0 +1,20 @@
+//! Answers C's `__builtin_constant_p`, which is worth putting off until calls have been inlined.
+
+use sinopia_ir::{CONSTANT_QUERY, Function, Type};
+
+use crate::{Context, Outcome};
+
+pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    let is_query = |&inst: &_| {
+        func.direct_callee(inst)
+            .is_some_and(|callee| context.module.symbols[callee].name.starts_with(CONSTANT_QUERY))
+            && func.ty(inst) == Type::I1
+    };
+    let queries: Vec<_> = func.all_insts().filter(is_query).collect();
+    for &query in &queries {
+        let answer = func.args(query)[1..].iter().all(|&arg| func.as_constant(arg).is_some());
+        let answer = func.bool(answer);
+        func.replace(query, answer);
+    }
+    Outcome::Instructions.when(context.count("queries answered", queries.len()))
+}
