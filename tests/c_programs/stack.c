@@ -1,6 +1,7 @@
 // Dynamic, aligned and large frames, and slots that share room.
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define OPAQUE __attribute__((noinline))
@@ -59,4 +60,14 @@ OPAQUE static long scopes(int turns) {
     return sum;
 }
 
-int main(void) { printf("%ld %ld %ld %ld\n", arrays(40000), both(33, 0, 0, 0, 0, 0, 0, 0, 17), large(5), scopes(9)); }
+OPAQUE static char *caller(void) { __asm__ volatile(""); return __builtin_return_address(0); }
+
+OPAQUE static int is_deeper(char *outer) {
+    char *first = caller(), *second = caller();
+    return (char *)__builtin_frame_address(0) < outer && first != second && labs(first - (char *)is_deeper) < 4096;
+}
+
+int main(void) {
+    printf("%d\n", is_deeper(__builtin_frame_address(0)));
+    printf("%ld %ld %ld %ld\n", arrays(40000), both(33, 0, 0, 0, 0, 0, 0, 0, 17), large(5), scopes(9));
+}

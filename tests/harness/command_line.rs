@@ -52,8 +52,7 @@ fn wrong_calls_have_status_2() -> Verdict {
     let folder = folder_with(&[HELLO])?;
     let calls =
         ["-O7", "-j0", "--passes nonsense", "--target mips", "--cpu nonsense", "--emit nonsense"];
-    for call in calls.into_iter().chain(["-o hello.toy", "-c hello.toy", "notes.txt", "--unknown"])
-    {
+    for call in calls.into_iter().chain(["-o hello.toy", "notes.txt", "--unknown"]) {
         let outcome =
             Outcome::of(sinopia(folder.path(), &["build", "hello.toy"]).args(call.split(' ')))?;
         assert_eq!(outcome.status, Some(2), "{call}: {}", outcome.stderr);

@@ -19,8 +19,10 @@ use args::{Cli, Command, Settings};
 pub fn main() -> ExitCode {
     crash::catch_panics();
     // Under this name the command is one word, which is all that some build systems allow.
-    let mut args = std::env::args_os();
-    let is_cc = args.next().is_some_and(|name| Path::new(&name).ends_with("sinopia-cc"));
+    let mut args = std::env::args_os().peekable();
+    let is_named_cc = args.next().is_some_and(|name| Path::new(&name).ends_with("sinopia-cc"));
+    // Cargo's `cc` crate leaves the second word out when it asks which compiler this is.
+    let is_cc = is_named_cc || args.peek().is_some_and(|first| first == "-E" || first == "-?");
     let command = if is_cc { Command::Cc { args: args.collect() } } else { Cli::parse().command };
     let status = match command {
         Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),

@@ -363,6 +363,8 @@ opcodes! {
     StackSave "stack_save" Fixed(&[], PTR), [], [READS WRITES];
     /// Frees what `alloca` has given since the mark was made.
     StackRestore "stack_restore" Fixed(&[PTR], VOID), [], [READS WRITES];
+    /// The frame pointer, beside which the target's ABI keeps the caller's, and the return address.
+    FrameAddress "frame_address" Fixed(&[], PTR), [], [READS];
     /// Fills the target's `va_list` at this address, in a variadic function.
     VaStart "va_start" Fixed(&[PTR], VOID), [], [MAY_FAULT READS WRITES];
     /// Adds to an aligned integer in memory, and gives its old value. Like the next two, it is

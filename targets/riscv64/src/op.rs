@@ -31,6 +31,8 @@ pub(crate) enum Kind {
     },
     /// Takes as many bytes of stack as the input says, which is a multiple of 16.
     Allocate,
+    /// The address above the saved `ra` and frame pointer.
+    FrameAddress,
     SaveStack,
     RestoreStack,
     /// Calls the base, which may be the first input.

@@ -5,6 +5,7 @@
 
 use sinopia_codegen::Referent;
 use sinopia_codegen::cpu::Timing;
+use sinopia_codegen::registers::Reg;
 use sinopia_ir::{Opcode, Slot, Symbol, Type};
 
 /// The size of an operand. For floats, `Long` is single and `Quad` double precision.
@@ -244,7 +245,8 @@ pub(crate) enum Kind {
     ThreadAddress,
     /// Lowers the stack pointer by the input, a multiple of 16, and gives the room that this makes.
     Allocate,
-    SaveStack,
+    /// Copies the stack pointer or the frame pointer.
+    CopyOf(Reg),
     RestoreStack,
     /// Calls the first input, or the base of the address if there is no input.
     Call,

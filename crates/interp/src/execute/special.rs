@@ -47,6 +47,7 @@ impl Interpreter<'_> {
             Opcode::AtomicAdd | Opcode::AtomicSwap | Opcode::AtomicCas => {
                 return self.atomic(opcode, ty, operands);
             }
+            Opcode::FrameAddress => return Err(Cause::Unsupported("give the address of a frame")),
             Opcode::Trap => return Err(Cause::Abort),
             _ => {}
         }

@@ -370,9 +370,9 @@ impl Function {
         if node.opcode == Opcode::Result { node.args[0] } else { value }
     }
 
-    /// Whether `inst` grows the frame, reads its arguments or can come back into it later.
+    /// Whether `inst` grows the frame, reads it or its arguments or can come back into it later.
     pub fn needs_own_frame(&self, inst: Value) -> bool {
-        matches!(self.opcode(inst), Opcode::Alloca | Opcode::VaStart)
+        matches!(self.opcode(inst), Opcode::Alloca | Opcode::FrameAddress | Opcode::VaStart)
             || self.as_call(inst).is_some_and(|call| call.attrs.contains(Attrs::RETURNSTWICE))
     }
 

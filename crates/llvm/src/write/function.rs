@@ -253,6 +253,7 @@ impl Writer<'_> {
             Memmove => ("memmove.p0.p0.i64", with(Flags::VOLATILE)),
             Memset => ("memset.p0.i64", with(Flags::VOLATILE)),
             StackSave => ("stacksave", Vec::new()),
+            FrameAddress => ("frameaddress", vec![(Type::I32, "0".into())]),
             StackRestore => ("stackrestore.p0", all().collect()),
             VaStart => ("va_start.p0", all().collect()),
             Trap => ("trap", Vec::new()),

@@ -179,6 +179,7 @@ impl Encoder<'_, '_> {
             }
             Kind::Atomic { opcode, double } => self.atomic(opcode, double, to, inputs),
             Kind::Allocate => self.allocate(to, a),
+            Kind::FrameAddress => self.add(to, crate::isa::FP, -i64::from(self.0.frame.adjoining)),
             Kind::SaveStack => self.add(to, SP, 0),
             Kind::RestoreStack => self.add(SP, a, 0),
             Kind::Call => match op.base {

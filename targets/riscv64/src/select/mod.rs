@@ -143,6 +143,7 @@ impl Selector<'_, '_> {
                 let bytes = Reg(self.by(And, bytes, -16));
                 self.on_stack_pointer(Kind::Allocate, &[bytes])
             }
+            FrameAddress => self.on_stack_pointer(Kind::FrameAddress, &[]),
             StackSave => self.on_stack_pointer(Kind::SaveStack, &[]),
             _ if opcode.inverse().is_some() => self.truth(inst),
             _ => return self.select_effect(inst).map(|()| None),

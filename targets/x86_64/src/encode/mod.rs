@@ -295,7 +295,7 @@ impl<'a> Encoder<'a> {
             }
             Kind::Atomic(atomic) => asm.atomic(atomic, size, b.address(), to),
             Kind::ThreadAddress => asm.thread_address(to, a),
-            Kind::SaveStack => asm.load(size, to, Arg::Reg(RSP.0)),
+            Kind::CopyOf(pointer) => asm.load(size, to, Arg::Reg(pointer.0)),
             Kind::Allocate => {
                 self.two_address(op, to, a, b, false);
                 self.allocate(to);

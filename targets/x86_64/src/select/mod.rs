@@ -29,6 +29,7 @@ use smallvec::SmallVec;
 pub(crate) use self::address::Address;
 use crate::X86_64;
 use crate::op::{Form, Kind, Op, Size};
+use crate::registers::{RBP, RSP};
 
 pub(crate) struct Selector<'a, 'f>(pub(crate) &'a mut Lower<'f, X86_64>);
 
@@ -223,7 +224,8 @@ impl Selector<'_, '_> {
             Load => self.load(inst),
             AtomicAdd | AtomicSwap | AtomicCas => self.atomic(inst),
             Alloca => self.allocate(inst),
-            StackSave => self.save_stack(),
+            StackSave => self.copy_of(RSP),
+            FrameAddress => self.copy_of(RBP),
             _ => {
                 match opcode {
                     Store => self.store(inst),

@@ -1,7 +1,7 @@
 //! Atomics, fences, and moves of the stack pointer. The scheduler moves nothing past any of them.
 
 use sinopia_codegen::mir::{Effects, Operand, Role, VReg};
-use sinopia_codegen::registers::Class;
+use sinopia_codegen::registers::{Class, Reg};
 use sinopia_ir::{Opcode, Value};
 
 use super::{Draft, Input, Selector};
@@ -54,8 +54,8 @@ impl Selector<'_, '_> {
         self.compute(Class::Int, draft.input(Input::Reg(bytes), Role::Tied))
     }
 
-    pub(super) fn save_stack(&mut self) -> VReg {
-        let draft = self.on_stack_pointer(Kind::SaveStack);
+    pub(super) fn copy_of(&mut self, pointer: Reg) -> VReg {
+        let draft = self.on_stack_pointer(Kind::CopyOf(pointer));
         self.compute(Class::Int, &draft)
     }
 

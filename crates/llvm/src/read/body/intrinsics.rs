@@ -6,6 +6,9 @@ use super::{Body, Values, one};
 use crate::read::cursor::Parsed;
 use crate::read::types::Ty;
 
+/// How far up the stack `__builtin_frame_address` may ask to look.
+const MAX_FRAMES: u128 = 0xffff;
+
 pub(super) struct Argument {
     pub ty: Ty,
     pub align: Align,
@@ -108,6 +111,20 @@ impl Body<'_, '_> {
     fn scalar_intrinsic(&mut self, name: &str, result: Ty, operands: &[Value]) -> Option<Value> {
         let (Ty::Scalar(ty), builder) = (result, &mut self.builder) else { return None };
         Some(match (name, operands) {
+            ("frameaddress" | "returnaddress", &[depth]) => {
+                let depth = builder.func.as_constant(depth).filter(|&depth| depth <= MAX_FRAMES)?;
+                let is_x86_64 = self.reader.symbols.outline.is_x86_64();
+                let (to_caller, to_return) = if is_x86_64 { (0, 8) } else { (-16, -8) };
+                let links = std::iter::repeat_n(to_caller, depth as usize);
+                let frame = builder.inst(Opcode::FrameAddress, Flags::empty(), Type::PTR, &[]);
+                links.chain((name == "returnaddress").then_some(to_return)).fold(
+                    frame,
+                    |frame, offset| {
+                        let link = builder.offset(frame, offset);
+                        builder.load(Type::PTR, link, Access::aligned(Align::natural(Type::PTR)))
+                    },
+                )
+            }
             ("stacksave", []) => builder.inst(Opcode::StackSave, Flags::empty(), Type::PTR, &[]),
             (
                 "threadlocal.address"
