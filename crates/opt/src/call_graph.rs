@@ -17,6 +17,7 @@ use sinopia_ir::{Attrs, Function, Module, Symbol, SymbolTraits};
 pub(crate) struct Callee {
     pub body: Box<Function>,
     pub attrs: Attrs,
+    pub inline_depth: usize,
     /// Computed by the first caller that wants it.
     pub summary: OnceLock<crate::passes::InlineSummary>,
 }

@@ -185,6 +185,7 @@ impl<'a> FunctionRun<'a> {
             attrs: module.attrs_of(func.symbol),
             goal: options.goal,
             callees: graph.callees_of(func.symbol),
+            inline_depth: 0,
             counts: options.stats.then(RefCell::default),
         };
         // The input may have unreachable blocks.
@@ -197,10 +198,8 @@ impl<'a> FunctionRun<'a> {
         if has_garbage(&self.func, 2) {
             compact(&mut self.func, &mut self.context);
         }
-        (
-            Callee { body: self.func, attrs: self.context.attrs, summary: OnceLock::new() },
-            self.report,
-        )
+        let Context { attrs, inline_depth, .. } = self.context;
+        (Callee { body: self.func, attrs, inline_depth, summary: OnceLock::new() }, self.report)
     }
 
     fn steps(&mut self, steps: &[Step]) -> Result<bool, PassFault> {

@@ -84,6 +84,8 @@ pub struct Context<'a> {
     /// What to aim for.
     pub goal: Goal,
     pub(crate) callees: Callees<'a>,
+    /// The longest chain of calls that has been inlined into the function.
+    pub(crate) inline_depth: usize,
     /// What the running pass has counted, if anyone asked.
     pub(crate) counts: Option<RefCell<Vec<(&'static str, usize)>>>,
 }

@@ -24,6 +24,8 @@ const CONSTANT_BONUS: usize = 8;
 const SLOT_BONUS: usize = 16;
 /// The size of a callee that is inlined because the original can then go.
 const ONLY_USE_LIMIT: usize = 2500;
+/// How deep a chain of such callees may be, since each link optimises all the earlier ones again.
+const ONLY_USE_DEPTH: usize = 12;
 /// A caller of this many instructions takes only callees that are no larger than their calls.
 const CALLER_LIMIT: usize = 40_000;
 /// The most stack that a callee may bring along, so that recursion does not run out of it.
@@ -91,6 +93,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     // Last first, so that splitting a block never moves an instruction twice.
     for &(call, callee, summary) in chosen.iter().rev() {
         splice(func, context.module, call, &callee.body, &summary.blocks, &mut copies);
+        context.inline_depth = context.inline_depth.max(callee.inline_depth + 1);
         if summary.has_cycle && !callee.attrs.contains(Attrs::MUSTPROGRESS) {
             context.attrs.remove(Attrs::MUSTPROGRESS);
         }
@@ -134,7 +137,8 @@ fn pays(
     }
     let symbol = callee.body.symbol;
     let is_only_use = context.module.symbols[symbol].linkage == Linkage::Internal
-        && context.callees.mentions(symbol) == 1;
+        && context.callees.mentions(symbol) == 1
+        && callee.inline_depth < ONLY_USE_DEPTH;
     if caller_size > CALLER_LIMIT
         || summary.stack_bytes > MAX_STACK_BYTES
         || callee.attrs.contains(Attrs::COLD)
