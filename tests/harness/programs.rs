@@ -31,7 +31,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     let suites: [(_, &[Route]); 3] =
         [("toy", &ROUTES), ("ir", &ROUTES), ("c", &[Route::Native, Route::Llvm])];
     for (suite, routes) in suites {
-        for path in files(&format!("tests/{suite}"), &["toy", "sir"]) {
+        for path in files(&format!("tests/{suite}"), &["toy", "sir", "ll"]) {
             // IR is lowered for one target already.
             let targets = &TARGETS[..if suite == "ir" { 1 } else { TARGETS.len() }];
             let pairs = targets

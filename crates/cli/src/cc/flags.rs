@@ -178,7 +178,7 @@ impl Flags {
                 }
                 "-c" => flags.stop_at(Goal::Object),
                 "-S" => flags.stop_at(Goal::Assembly),
-                "-E" | "-M" | "-MM" | "-fsyntax-only" | "--version" | "-dumpversion"
+                "-E" | "-M" | "-MM" | "-fsyntax-only" | "--version" | "--help" | "-dumpversion"
                 | "-dumpmachine" => {
                     flags.stop_at(Goal::Clang);
                     flags.query.push(arg);

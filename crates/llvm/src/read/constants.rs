@@ -37,7 +37,7 @@ impl Constants<'_, '_> {
         &mut self,
         ty: Ty,
         offset: u64,
-        take: &mut impl FnMut(u64, Piece),
+        take: &mut dyn FnMut(u64, Piece),
     ) -> Parsed<()> {
         let start = *self.cursor;
         if let Ty::Scalar(scalar) = ty {
@@ -67,13 +67,27 @@ impl Constants<'_, '_> {
                     )
                 });
             }
+            ("getelementptr", Ty::Vector { lane, lanes }) => {
+                while self.cursor.peek() != b'(' {
+                    self.cursor.skip_group()?;
+                }
+                self.cursor.expect(b'(')?;
+                let operands = *self.cursor;
+                for index in 0..usize::from(lanes) {
+                    *self.cursor = operands;
+                    take(
+                        offset + 8 * index as u64,
+                        Piece::Scalar(lane, self.address(1, Some(index))?),
+                    );
+                }
+            }
             ("", _) => self.members(ty, offset, take)?,
             _ => return start.refuse("this constant expression"),
         }
         Ok(())
     }
 
-    fn members(&mut self, ty: Ty, base: u64, take: &mut impl FnMut(u64, Piece)) -> Parsed<()> {
+    fn members(&mut self, ty: Ty, base: u64, take: &mut dyn FnMut(u64, Piece)) -> Parsed<()> {
         let is_angled = self.cursor.eat(b'<');
         let close = [(b'{', b'}'), (b'[', b']')]
             .into_iter()
@@ -150,7 +164,7 @@ impl Constants<'_, '_> {
                     self.symbols.outline.label_addresses[&label_reference(self.cursor)?].into(),
                 ));
             }
-            "getelementptr" => return self.address(depth),
+            "getelementptr" => return self.address(depth, None),
             _ => Opcode::from_name(word).filter(is_operation).map_or_else(
                 || start.refuse(format_args!("the constant expression `{word}`")),
                 Ok,
@@ -181,14 +195,31 @@ impl Constants<'_, '_> {
         }
     }
 
-    /// The rest of a `getelementptr`, after its `(`.
-    fn address(&mut self, depth: usize) -> Parsed<Constant> {
+    /// As [`Self::typed`], or one `lane` of a vector.
+    fn typed_lane(&mut self, depth: usize, lane: Option<usize>) -> Parsed<(Type, Constant)> {
+        let Some(index) = lane.filter(|_| self.cursor.peek() == b'<') else {
+            return self.typed(depth);
+        };
+        let (ty, mut lanes) = (self.types.parse_sized(self.cursor)?, Vec::new());
+        if self.cursor.peek_word() == "getelementptr" {
+            return self.cursor.refuse("nested constant expressions on vectors");
+        }
+        self.pieces(ty, 0, &mut |_, piece| lanes.push(piece))?;
+        match (lanes.into_iter().nth(index), ty) {
+            (Some(Piece::Scalar(ty, constant)), _) => Ok((ty, constant)),
+            (_, Ty::Vector { lane, .. }) => Ok((lane, Constant::Bits(0))),
+            _ => self.cursor.expected("a vector"),
+        }
+    }
+
+    /// The rest of a `getelementptr`, after its `(`. One on vectors is read once for each `lane`.
+    fn address(&mut self, depth: usize, lane: Option<usize>) -> Parsed<Constant> {
         let mut pointee = self.types.parse_sized(self.cursor)?;
         self.cursor.expect(b',')?;
-        let mut address = self.typed(depth + 1)?.1;
+        let mut address = self.typed_lane(depth + 1, lane)?.1;
         let mut is_first = true;
         while self.cursor.more(b')', false)? {
-            let (start, (ty, index)) = (*self.cursor, self.typed(depth + 1)?);
+            let (start, (ty, index)) = (*self.cursor, self.typed_lane(depth + 1, lane)?);
             let offset = match (
                 if std::mem::take(&mut is_first) {
                     Some(pointee)

@@ -93,7 +93,10 @@ impl Body<'_, '_> {
             }
             ("va_end", _) => {}
             ("clear_cache", _) if self.reader.symbols.outline.is_x86_64() => {}
-            ("sideeffect", []) => _ = builder.effect(Opcode::Barrier, &[]),
+            ("x86.sse2.mfence" | "x86.sse2.lfence" | "x86.sse.sfence", []) => {
+                _ = builder.effect(Opcode::Fence, &[])
+            }
+            ("sideeffect" | "x86.sse2.pause", []) => _ = builder.effect(Opcode::Barrier, &[]),
             ("trap" | "debugtrap" | "ubsantrap", _) => _ = builder.effect(Opcode::Trap, &[]),
             ("stackrestore", &[mark]) => _ = builder.effect(Opcode::StackRestore, &[mark]),
             _ => {

@@ -2,6 +2,8 @@
 
 use sinopia_ir::{Access, Align, Flags, Opcode, SlotData, Type, Value};
 
+use smallvec::SmallVec;
+
 use super::{Body, Values, one};
 use crate::read::cursor::Parsed;
 use crate::read::types::Ty;
@@ -54,15 +56,39 @@ impl Body<'_, '_> {
         Ok(self.builder.binary(Opcode::Ptradd, start, padding))
     }
 
-    /// `getelementptr`. Constant steps in a row become one.
-    pub(super) fn element_address(&mut self) -> Parsed<Value> {
-        let flags = self.flags() & Flags::INBOUNDS;
-        let mut pointee = self.ty()?;
-        self.cursor.expect(b',')?;
-        let mut address = self.typed_scalar()?;
-        let (mut constant, mut is_first) = (0i64, true);
+    /// `getelementptr`, which gives a vector if any operand is one.
+    pub(super) fn element_addresses(&mut self) -> Parsed<Values> {
+        let (flags, pointee) = (self.flags() & Flags::INBOUNDS, self.ty()?);
+        let (mut operands, mut result) = (SmallVec::<[Values; 3]>::new(), None);
         while self.eat_operand_comma() {
-            let (start, index) = (self.cursor, self.typed_scalar()?);
+            let (start, (ty, values)) = (self.cursor, self.typed_operand()?);
+            match ty {
+                Ty::Scalar(_) => {}
+                Ty::Vector { lanes, .. } => result = Some(Ty::Vector { lane: Type::PTR, lanes }),
+                Ty::Aggregate(_) => return start.expected("a scalar or a vector"),
+            }
+            operands.push(values);
+        }
+        match result {
+            None => self
+                .element_address(pointee, flags, operands.iter().map(|values| values[0]))
+                .map(one),
+            Some(ty) => self.lane_by_lane(ty, &operands, |body, lanes| {
+                body.element_address(pointee, Flags::empty(), lanes.iter().copied())
+            }),
+        }
+    }
+
+    /// The address that a pointer and its indices name. Constant steps in a row become one.
+    fn element_address(
+        &mut self,
+        mut pointee: Ty,
+        flags: Flags,
+        mut operands: impl Iterator<Item = Value>,
+    ) -> Parsed<Value> {
+        let Some(mut address) = operands.next() else { return self.cursor.expected("an address") };
+        let (mut constant, mut is_first) = (0i64, true);
+        for index in operands {
             let (types, known) = (&self.reader.types, self.builder.func.as_int(index));
             let element =
                 if std::mem::take(&mut is_first) { Some(pointee) } else { types.element(pointee) };
@@ -84,7 +110,7 @@ impl Body<'_, '_> {
                 {
                     (pointee, constant) = (member, constant.wrapping_add(offset as i64));
                 }
-                _ => return start.fail("there is no such field"),
+                _ => return self.cursor.fail("there is no such field"),
             }
         }
         Ok(self.step(address, constant, flags))

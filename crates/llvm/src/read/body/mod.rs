@@ -202,7 +202,7 @@ impl Body<'_, '_> {
             "store" => self.store().map(nothing),
             "br" => self.branch().map(nothing),
             "call" => self.call(),
-            "getelementptr" => self.element_address().map(one),
+            "getelementptr" => self.element_addresses(),
             "alloca" => self.alloca().map(one),
             "icmp" | "fcmp" => self.compare(word == "fcmp"),
             "phi" => self.phi(),
