@@ -98,7 +98,8 @@ fn refusals() -> Verdict {
         "-o",
         "code.ll",
     ]))?;
-    let cases: [(&[&str], &[&str]); 6] = [
+    let cases: [(&[&str], &[&str]); 7] = [
+        (&["cc", "one.c"], &["undefined reference to `main'"]),
         (&["cc", "-c", "asm.c"], &["asm.c:2:3", "inline assembly", "in `f`"]),
         (&["cc", "-c", "wrong.c"], &["wrong.c:1:22"]),
         (&["cc", "-c", "-fsanitize=address", "one.c"], &["`-fsanitize=address`"]),

@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 
 use clap::Parser;
 use sinopia::{Compiler, Error, Format, Options, Permissions, Source, Toolchain, clang};
+use tempfile::TempDir;
 
 use self::flags::{Flags, Goal, Item, Language};
 use crate::args::Settings;
@@ -80,6 +81,22 @@ fn finish(command: &mut Command) -> Result<ExitCode, Error> {
     }
 }
 
+fn scratch() -> Result<TempDir, Error> {
+    TempDir::with_prefix("sinopia").map_err(Error::io("make a folder in", &std::env::temp_dir()))
+}
+
+/// Has the system's driver make `output`. Left to itself, it would remove an old one on failure.
+fn produce(driver: &mut Command, output: &Path, permissions: Permissions) -> Result<(), Error> {
+    let folder = scratch()?;
+    let made = folder.path().join(output.file_name().unwrap_or("output".as_ref()));
+    finish(driver.arg("-o").arg(&made))?;
+    // A flag such as `-Wl,--version` makes nothing.
+    if !made.exists() {
+        return Ok(());
+    }
+    deliver(output, &std::fs::read(&made).map_err(Error::io("read", &made))?, permissions)
+}
+
 /// Compiles one input to `output`. A list of its dependencies calls that `target`.
 fn compile(
     flags: &Flags,
@@ -98,8 +115,8 @@ fn compile(
         Language::Ir => Source::open(path)?,
         Language::Assembly(name) => {
             let mut driver = system_cc(options);
-            driver.args(&flags.assembler).args([stop, "-x", name]).arg(path).arg("-o").arg(output);
-            return finish(&mut driver).map(drop);
+            driver.args(&flags.assembler).args(flags.dependency_flags(target));
+            return produce(driver.args([stop, "-x", name]).arg(path), output, Permissions::Data);
         }
     };
     let mut options = options.clone();
@@ -114,8 +131,7 @@ fn link(flags: &Flags, options: &Options) -> Result<ExitCode, Error> {
     if flags.items.is_empty() {
         return Err(Error::Usage("there are no inputs".into()));
     }
-    let folder = tempfile::TempDir::with_prefix("sinopia")
-        .map_err(Error::io("make a folder in", &std::env::temp_dir()))?;
+    let folder = scratch()?;
     let mut driver = system_cc(options);
     for (index, item) in flags.items.iter().enumerate() {
         match item {
@@ -128,5 +144,6 @@ fn link(flags: &Flags, options: &Options) -> Result<ExitCode, Error> {
             }
         };
     }
-    finish(driver.args(flags.output.iter().flat_map(|path| [Path::new("-o"), path])))
+    let output = flags.output.as_deref().unwrap_or("a.out".as_ref());
+    produce(&mut driver, output, Permissions::Executable).map(|()| ExitCode::SUCCESS)
 }
