@@ -60,6 +60,8 @@ pub enum RelocationKind {
     Relative,
     /// The operand of a call, which may go through the procedure linkage table.
     Call,
+    /// The operand of a call that reaches only nearby code; see [`crate::Target::with_short_calls`].
+    ShortCall,
     /// The operand of a load of the address from the global offset table.
     Got,
     /// As `Got`, for the entry that holds a thread-local's distance from the thread pointer.

@@ -178,7 +178,7 @@ impl<'t, T: Target> Compiler<'t, T> {
         self.layout.compute(func, &self.allocator.regions, blocks, &self.allocation);
         self.frame.place_slots(needs, &self.allocation)?;
         self.frame.calls =
-            self.frame.shrink_wrap(func, &file, needs, &self.allocation, &self.layout);
+            self.frame.shrink_wrap::<T>(func, &file, needs, &self.allocation, &self.layout);
         if self.frame.calls {
             self.frame.align = self.frame.align.max(T::STACK_ALIGN);
         }
@@ -204,12 +204,13 @@ impl<'t, T: Target> Compiler<'t, T> {
             block: 0,
             next: None,
             framed: false,
+            epilogue: None,
         };
+        let aligns_loops = self.options.align_loops && self.target.cpu().loop_align > 1;
         let mut blocks = self.layout.blocks().peekable();
         while let Some(block) = blocks.next() {
             (cx.block, cx.next) = (block, blocks.peek().map(|&next| Label(next as u32)));
-            if let Some(last) = self.layout.hot_loop_end(block).filter(|_| self.options.align_loops)
-            {
+            if let Some(last) = self.layout.hot_loop_end(block).filter(|_| aligns_loops) {
                 cx.code.align_loop(self.target.cpu().loop_align, end_of(last));
             }
             cx.code.bind(Label(block as u32));

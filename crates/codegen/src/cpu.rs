@@ -59,7 +59,7 @@ pub struct CpuModel {
     pub issue_width: u8,
     /// Whether it reorders instructions itself.
     pub out_of_order: bool,
-    /// The alignment of a hot loop, in bytes.
+    /// The alignment of a hot loop, in bytes. One means that loops are not padded at all.
     pub loop_align: u32,
     /// A row for each [`Timing`], in order.
     pub costs: [Cost; Timing::COUNT],

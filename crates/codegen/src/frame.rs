@@ -26,8 +26,6 @@ use crate::{Error, Target};
 const MAX_SIZE: u64 = 1 << 30;
 /// The stack is touched at least once in this many bytes, so that it cannot grow past its guard page.
 pub const PROBE_INTERVAL: u32 = 4096;
-/// Prologues are not repeated if they would save more registers than this in all.
-const MAX_SAVES: usize = 24;
 
 /// What selection asks of the frame.
 #[derive(Clone, Default, Debug)]
@@ -142,7 +140,7 @@ impl Frame {
     }
 
     /// Finds the saved registers and the framed blocks. Returns whether anything is called.
-    pub(crate) fn shrink_wrap(
+    pub(crate) fn shrink_wrap<T: Target>(
         &mut self,
         func: &Function,
         file: &RegisterFile,
@@ -182,7 +180,7 @@ impl Frame {
         }
         self.spread(func, layout);
         let prologues = layout.blocks().filter(|&block| self.has_prologue(block)).count();
-        if prologues * self.saved.size() > MAX_SAVES || self.needs_probes() {
+        if (prologues > 1 && prologues * self.saved.size() > T::MAX_SAVES) || self.needs_probes() {
             self.mark(0);
             self.spread(func, layout);
         }

@@ -33,6 +33,8 @@ pub trait Target: BranchEncoding + Sized + Sync {
     const STACK_ALIGN: u32;
     /// The alignment of a function, in bytes.
     const FUNCTION_ALIGN: u32;
+    /// Prologues are not repeated if they would save more registers than this in all.
+    const MAX_SAVES: usize = 24;
     /// Whether the save area of a variadic function adjoins the incoming arguments, above the frame.
     const SAVE_AREA_ADJOINS: bool = false;
 
@@ -42,6 +44,10 @@ pub trait Target: BranchEncoding + Sized + Sync {
     fn named(name: &str) -> Option<Self>;
     /// The extensions of the base instruction set that code may use.
     fn extensions(&self) -> Vec<&'static str>;
+    /// The same target with shorter calls within a module, and the most bytes of code that it may have.
+    fn with_short_calls(&self) -> Option<(Self, u64)> {
+        None
+    }
     /// The processor.
     fn cpu(&self) -> &CpuModel;
     /// The registers of a function that does, or does not, need a frame pointer.
@@ -109,6 +115,8 @@ pub struct Emission<'a, T: Target> {
     pub next: Option<Label>,
     /// Whether the prologue has run.
     pub framed: bool,
+    /// An epilogue that later returns may jump to.
+    pub epilogue: Option<Label>,
 }
 
 /// How to leave `block` by a conditional branch, when `next` is laid out after it: whether to invert

@@ -58,6 +58,7 @@ const RISCV64: Machine = Machine {
         RelocationKind::Call => named!(R_RISCV_CALL_PLT),
         RelocationKind::Got => named!(R_RISCV_GOT_HI20),
         RelocationKind::ThreadOffset => named!(R_RISCV_TLS_GOT_HI20),
+        RelocationKind::ShortCall => named!(R_RISCV_JAL),
         RelocationKind::High => named!(R_RISCV_PCREL_HI20),
         RelocationKind::Low => named!(R_RISCV_PCREL_LO12_I),
         RelocationKind::LowStore => named!(R_RISCV_PCREL_LO12_S),

@@ -11,6 +11,9 @@ use target_lexicon::Architecture;
 
 use crate::{Backend, Error, Format, Level, Options, Report, cranelift};
 
+/// About the code that one instruction of the IR becomes.
+const BYTES_PER_INSTRUCTION: u64 = 5;
+
 /// A module that is being compiled.
 pub(crate) struct Job<'a> {
     /// It has no wide scalars.
@@ -46,7 +49,7 @@ impl Job<'_> {
             return cranelift::text(&self, &target, &bodies).map(Into::into);
         }
         let functions = match self.options.backend {
-            Backend::Native => self.natively(&target, &bodies)?,
+            Backend::Native => self.with_shortest_calls(&target, &bodies)?,
             Backend::Cranelift => cranelift::compile(&mut self, &target, &bodies)?,
         };
         if self.format == Format::Assembly {
@@ -93,6 +96,27 @@ impl Job<'_> {
         }
         let mut compiler = start();
         bodies.iter().map(|func| compile(&mut compiler, func)).collect()
+    }
+
+    /// Tries the target's short calls if the module looks small enough, and starts again if it is not.
+    fn with_shortest_calls<T: Target>(
+        &mut self,
+        target: &T,
+        bodies: &[&Function],
+    ) -> Result<Vec<MachineCode>, Error> {
+        let estimate =
+            BYTES_PER_INSTRUCTION * bodies.iter().map(|func| func.inst_count() as u64).sum::<u64>();
+        if let Some((short, reach)) = target.with_short_calls().filter(|short| estimate < short.1) {
+            let functions = self.natively(&short, bodies)?;
+            let room = |code: &MachineCode| {
+                let align = self.module.symbols[code.symbol].code_align.bytes();
+                code.text.len() as u64 + align.max(code.align.into())
+            };
+            if functions.iter().map(room).sum::<u64>() < reach {
+                return Ok(functions);
+            }
+        }
+        self.natively(target, bodies)
     }
 
     pub(crate) fn natively<T: Target>(

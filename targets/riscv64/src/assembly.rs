@@ -40,7 +40,8 @@ fn instructions(
 ) -> fmt::Result {
     let insts = decode(code);
     let target = |at: u64, inst: Instruction| at.wrapping_add_signed(inst.immediate);
-    let jumps = insts.iter().filter(|(_, inst)| inst.mnemonic.is_jump());
+    let jumps =
+        insts.iter().filter(|(_, inst)| inst.mnemonic.is_jump() && inst.registers[0] == ZERO);
     labels.extend(jumps.map(|&(at, inst)| target(at, inst)));
 
     let mut relocations = code.relocations.iter().peekable();
@@ -55,6 +56,7 @@ fn instructions(
                     |operator| format!("1: {}", inst.text(Some(&format!("%{operator}({name})"))));
                 match relocation.kind {
                     RelocationKind::Call => format!("call    {name}"),
+                    RelocationKind::ShortCall => format!("jal     {name}"),
                     RelocationKind::High => high("pcrel_hi"),
                     RelocationKind::Got => high("got_pcrel_hi"),
                     RelocationKind::ThreadOffset => high("tls_ie_pcrel_hi"),

@@ -6,10 +6,15 @@ use sinopia_codegen::cpu::{Cost, CpuModel};
 #[derive(Clone, Copy, Debug)]
 pub struct Riscv64 {
     pub(crate) model: &'static CpuModel,
+    /// Whether `jal` reaches every function of the module.
+    pub(crate) short_calls: bool,
 }
 
-const PROCESSORS: [(&str, Riscv64); 2] =
-    [("rv64gc", Riscv64 { model: &BASELINE }), ("sifive-u74", Riscv64 { model: &U74 })];
+/// The baseline is scheduled as the U74 is, which costs an out-of-order core nothing.
+const PROCESSORS: [(&str, Riscv64); 2] = [
+    ("rv64gc", Riscv64 { model: &U74, short_calls: false }),
+    ("sifive-u74", Riscv64 { model: &U74, short_calls: false }),
+];
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     PROCESSORS.iter().map(|(name, _)| *name)
@@ -19,15 +24,12 @@ pub(crate) fn named(name: &str) -> Option<Riscv64> {
     PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
 }
 
-/// Most cores that run Linux are much like the U74. Nothing is padded for an unknown one.
-const BASELINE: CpuModel = CpuModel { loop_align: 2, ..U74 };
-
 /// SiFive's U74, which issues two instructions in order. Unit 0 reaches memory, and unit 1
 /// branches, multiplies, divides and computes floats. Either does simple arithmetic.
 const U74: CpuModel = CpuModel {
     issue_width: 2,
     out_of_order: false,
-    loop_align: 4,
+    loop_align: 1,
     costs: [
         Cost::new(1, 0b11, 1),  // Alu
         Cost::new(1, 0b11, 1),  // Shift

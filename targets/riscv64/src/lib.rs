@@ -18,7 +18,8 @@ use sinopia_codegen::{Emission, Error, Source, Target};
 use sinopia_ir::{Opcode, Type, Value};
 
 use crate::encode::Encoder;
-use crate::op::Op;
+use crate::isa::Mnemonic;
+use crate::op::{Kind, Op};
 use crate::select::{Address, Condition, Selector};
 
 impl Target for Riscv64 {
@@ -27,6 +28,7 @@ impl Target for Riscv64 {
 
     const STACK_ALIGN: u32 = 16;
     const FUNCTION_ALIGN: u32 = 2;
+    const MAX_SAVES: usize = 2;
     const SAVE_AREA_ADJOINS: bool = true;
 
     fn cpu_names() -> impl Iterator<Item = &'static str> {
@@ -39,6 +41,10 @@ impl Target for Riscv64 {
 
     fn extensions(&self) -> Vec<&'static str> {
         vec!["m", "a", "f", "d", "zca", "zcd", "zicsr", "zifencei"]
+    }
+
+    fn with_short_calls(&self) -> Option<(Self, u64)> {
+        Some((Self { short_calls: true, ..*self }, 1 << 20))
     }
 
     fn cpu(&self) -> &CpuModel {
@@ -75,7 +81,9 @@ impl Target for Riscv64 {
     }
 
     fn trap(cx: &mut Lower<Self>) {
-        Selector(cx).trap();
+        // A call that never returns is the end already.
+        let kind = if cx.ends_in_call() { Kind::Marker } else { Kind::Plain(Mnemonic::Unimp) };
+        Selector(cx).barrier(kind);
     }
 
     fn extend(cx: &mut Lower<Self>, value: Value, signed: bool) -> VReg {

@@ -37,6 +37,8 @@ pub(crate) enum Kind {
     RestoreStack,
     /// Calls the base, which may be the first input.
     Call,
+    /// Calls a base that `jal` reaches.
+    ShortCall,
     Return,
 }
 

@@ -10,6 +10,7 @@ mod control;
 mod division;
 mod patterns;
 mod pool;
+mod stores;
 pub mod switch;
 
 use cranelift_entity::EntityRef;
@@ -212,7 +213,7 @@ impl<T: Target> Lower<'_, T> {
                 opcode if opcode.is_pure() => info.reg.is_some() && !info.selected,
                 Opcode::LifetimeStart | Opcode::LifetimeEnd => false,
                 Opcode::Load => info.reg.is_some() || ir.flags(inst).contains(Flags::VOLATILE),
-                _ => true,
+                _ => !info.selected,
             };
             if is_needed {
                 self.epoch = info.epoch;
@@ -232,7 +233,7 @@ impl<T: Target> Lower<'_, T> {
         let (first_inst, first_operand) =
             (self.out.draft.insts.len(), self.out.func.operands.len());
         self.last_temporary = None;
-        let result = T::select(self, inst)?;
+        let result = if self.join_stores(inst) { None } else { T::select(self, inst)? };
         self.out.draft.insts[first_inst..].reverse();
         self.out.values[inst.index()].selected = true;
         let (Some(result), Some(wanted)) = (result, self.out.values[inst.index()].reg.expand())
@@ -309,6 +310,12 @@ impl<T: Target> Lower<'_, T> {
     /// Whether that has been asked. It always has of the argument of an edge.
     pub fn is_extension_demanded(&self, value: Value) -> bool {
         self.out.values[value.index()].demanded
+    }
+
+    /// Whether the last thing before the current block's terminator is a call.
+    pub fn ends_in_call(&self) -> bool {
+        let last = self.ir.prev(self.ir.terminator(self.block));
+        last.is_some_and(|last| self.ir.opcode(last) == Opcode::Call)
     }
 
     /// Whether the current block is in a loop.

@@ -13,6 +13,9 @@ use super::walk::Walk;
 use crate::mir::{Edge, VReg};
 use crate::registers::{Class, Reg, RegSet};
 
+/// A constant that a loop does not use stays only if this many registers are left over.
+const IDLE_MARGIN: usize = 2;
+
 /// A value that may begin the block in a register.
 #[derive(Clone, Copy)]
 pub(super) struct Candidate {
@@ -192,7 +195,9 @@ impl Walk<'_> {
             c.worth = match () {
                 () if c.is_param => 2.0 * uses + entered,
                 () if self.func.values[c.value].is_constant() => {
-                    0.5 * (uses - entered) + c.held / 2.0
+                    // One that an outer loop keeps would otherwise be made again on each way out.
+                    let is_kept = self.state(c.value).hoisted_until > span.to;
+                    0.5 * (uses - entered) + if is_kept { 0.75 * c.held } else { c.held / 2.0 }
                 }
                 () => uses - entered + 2.0 * c.held,
             };
@@ -202,7 +207,12 @@ impl Walk<'_> {
         candidates.retain(|c| {
             let class = self.func.values[c.value].class as usize;
             let fits = admitted[class] < self.file.allocatable[class].size();
-            let admit = fits && c.worth > (1.1 * evictions[class]).min(3.0 * self.frequency);
+            // Constants that were not admitted need registers too, which the pressure leaves out.
+            let is_idle = self.func.values[c.value].is_constant() && c.worth <= 0.25 * entered;
+            let margin = if is_idle { IDLE_MARGIN } else { 0 };
+            let crowded: f32 = room[class].iter().skip(admitted[class] + 1).take(margin).sum();
+            let cost = (1.1 * (evictions[class] + crowded)).min(3.0 * self.frequency);
+            let admit = fits && c.worth > cost;
             if admit {
                 admitted[class] += 1;
                 evictions[class] += room[class][admitted[class]];

@@ -5,10 +5,12 @@
 //! stay within reach of the two-byte instructions.
 
 use sinopia_codegen::UnwindRule::{Cfa, CfaOffset, Restored, Saved};
+use sinopia_codegen::buffer::BranchEncoding;
 use sinopia_codegen::frame::PROBE_INTERVAL;
 use smallvec::SmallVec;
 
 use super::Encoder;
+use crate::Riscv64;
 use crate::isa::Mnemonic::*;
 use crate::isa::{FP, RA, SCRATCH, SP, ZERO};
 use crate::registers::{is_float, number};
@@ -124,8 +126,14 @@ impl Encoder<'_, '_> {
         }
     }
 
+    /// The first return, which the layout makes the likeliest, has the epilogue for all.
     pub(super) fn ret(&mut self) {
+        if let Some(epilogue) = self.0.epilogue.filter(|_| self.0.framed) {
+            return self.0.code.branch(Riscv64::ALWAYS, epilogue);
+        }
         if std::mem::take(&mut self.0.framed) {
+            let epilogue = *self.0.epilogue.insert(self.0.code.new_label());
+            self.0.code.bind(epilogue);
             let (first, total) = self.extent();
             if self.0.frame.frame_pointer {
                 self.add(SP, FP, -first);

@@ -182,7 +182,15 @@ impl Encoder<'_, '_> {
             Kind::FrameAddress => self.add(to, crate::isa::FP, -i64::from(self.0.frame.adjoining)),
             Kind::SaveStack => self.add(to, SP, 0),
             Kind::RestoreStack => self.add(SP, a, 0),
-            Kind::Call => match op.base {
+            Kind::Call | Kind::ShortCall => match op.base {
+                Base::Near(callee) if op.kind == Kind::ShortCall => {
+                    self.put_relocated(
+                        Jal.of([RA, ZERO, ZERO], 0),
+                        RelocationKind::ShortCall,
+                        callee,
+                        0,
+                    );
+                }
                 Base::Near(callee) => {
                     self.put_relocated(
                         Auipc.of([RA, ZERO, ZERO], 0),
@@ -203,18 +211,15 @@ impl Encoder<'_, '_> {
         let is_in_place = |arm: usize| op.numbers[arm].is_none() && inputs[arm] == to;
         let (branch, first, second) =
             if is_in_place(2) { (branch, 2, 3) } else { (branch.inverse(), 3, 2) };
-        let is_tested = !float && inputs[..2].contains(&to) && !is_in_place(first);
-        let place = if is_tested { SCRATCH } else { to };
         let take = |this: &mut Self, arm: usize| match op.numbers[arm] {
-            Some(number) => this.integer(place, number.into()),
-            None => this.copy(place, inputs[arm], float),
+            Some(number) => this.integer(to, number.into()),
+            None => this.copy(to, inputs[arm], float),
         };
         let done = self.0.code.new_label();
         take(self, first);
         self.branch(branch, inputs[0], inputs[1], done);
         take(self, second);
         self.0.code.bind(done);
-        self.copy(to, place, float);
     }
 
     fn atomic(&mut self, opcode: Opcode, double: bool, old: u8, inputs: [u8; 4]) {

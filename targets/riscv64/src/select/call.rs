@@ -2,11 +2,11 @@
 
 use sinopia_abi::lp64d::{Location, Locator};
 use sinopia_codegen::Source::Reg;
-use sinopia_codegen::lower::{class_of, is_thread_local};
+use sinopia_codegen::lower::{class_of, is_near, is_thread_local};
 use sinopia_codegen::mir::{Effects, Operand, Role, VReg};
 use sinopia_codegen::registers::{self, Class};
 use sinopia_codegen::{Error, Referent};
-use sinopia_ir::{Param, Passing, Type, Value};
+use sinopia_ir::{Param, Passing, Symbol, Type, Value};
 use smallvec::SmallVec;
 
 use super::float::precision;
@@ -152,7 +152,10 @@ impl Selector<'_, '_> {
 
         let (mut op, mut operands) = (Op::new(Kind::Call, 0), Operands::new());
         match ir.as_symbol(call.callee).filter(|&symbol| !is_thread_local(self.module, symbol)) {
-            Some(symbol) => op.base = Base::Near(Referent::Symbol(symbol)),
+            Some(symbol) => {
+                op.base = Base::Near(Referent::Symbol(symbol));
+                op.kind = if self.is_in_reach(symbol) { Kind::ShortCall } else { Kind::Call };
+            }
             None => {
                 op.numbers[0] = None;
                 operands.push(Operand::new(self.reg(call.callee), Role::Use));
@@ -185,6 +188,16 @@ impl Selector<'_, '_> {
         self.finish_call(op, operands);
         self.receive(arrivals);
         Ok(())
+    }
+
+    /// Whether `callee` is certain to be a function in the same small section as this one.
+    fn is_in_reach(&self, callee: Symbol) -> bool {
+        let module = self.module;
+        let is_own =
+            module.bodies[callee].is_some() && module.is_strong(callee) && is_near(module, callee);
+        let shares_section =
+            module.symbols[callee].section == module.symbols[self.ir.symbol].section;
+        self.target.short_calls && is_own && shares_section
     }
 
     fn copy(&mut self, to: Address, from: Value, size: u32, align: u64) {

@@ -54,6 +54,7 @@ fn role(kind: Kind, index: usize) -> Role {
         (Kind::Plain(Addi | Addiw | Slli | Srli | Srai | Andi | Sub | Subw), 0) => Role::Tied,
         (Kind::Plain(mnemonic), _) if mnemonic.commutes() => Role::Tied,
         (Kind::Choose(_), 2..) => Role::Tied,
+        (Kind::Choose(_), _) => Role::Late,
         _ => Role::Use,
     }
 }
@@ -101,7 +102,7 @@ impl Selector<'_, '_> {
     }
 
     /// Emits an instruction that nothing may pass.
-    fn barrier(&mut self, kind: Kind) {
+    pub(crate) fn barrier(&mut self, kind: Kind) {
         self.operation(Op::new(kind, 0), None, &[]).effects = Effects::BARRIER;
     }
 
@@ -164,13 +165,9 @@ impl Selector<'_, '_> {
                 self.on_stack_pointer(Kind::RestoreStack, &[mark]);
             }
             Opcode::VaStart => self.start_variadic(inst),
-            Opcode::Trap => self.trap(),
+            Opcode::Trap => self.barrier(Kind::Plain(Mnemonic::Unimp)),
             other => return Err(Error::Unsupported(format!("the instruction `{}`", other.name()))),
         }
         Ok(())
-    }
-
-    pub(crate) fn trap(&mut self) {
-        self.barrier(Kind::Plain(Mnemonic::Unimp));
     }
 }
