@@ -12,6 +12,11 @@ pub(crate) enum Contender {
     Llvm,
     #[value(skip)]
     Sinopia,
+    /// Our passes, then Cranelift's back end
+    #[value(skip)]
+    Cranelift,
+    /// The same, with Cranelift's own optimiser too
+    CraneliftOpt,
     /// Sinopia at -O1
     O1,
     /// Sinopia without its scheduler
@@ -32,6 +37,8 @@ impl Contender {
         match self {
             Self::Llvm => "LLVM",
             Self::Sinopia => "Sinopia",
+            Self::Cranelift => "Cranelift",
+            Self::CraneliftOpt => "with opt",
             Self::O1 => "-O1",
             Self::NoSchedule => "unsched",
             Self::LlvmBackEnd => "ours+llc",
@@ -63,6 +70,11 @@ impl Contender {
             }
             Self::Llvm => through_llvm("-O0", &[]),
             Self::Sinopia => native("-O2"),
+            Self::Cranelift => native("--backend=cranelift"),
+            Self::CraneliftOpt => Recipe {
+                prepare: None,
+                compile: ours(&["-c", "--backend=cranelift", "--cranelift-opt"], object),
+            },
             Self::O1 => native("-O1"),
             Self::NoSchedule => native("--no-schedule"),
             Self::LlvmBackEnd => through_llvm("-O2", &["-Xclang", "-disable-llvm-passes"]),

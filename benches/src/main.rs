@@ -2,6 +2,8 @@
 
 mod contenders;
 mod measure;
+mod riscv;
+mod routes;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +28,12 @@ struct Args {
     /// Further compilers to show
     #[arg(long, value_name = "NAME")]
     with: Vec<Contender>,
+    /// Instead, compare the two back ends on the same optimised IR
+    #[arg(long, conflicts_with_all = ["with", "riscv"])]
+    routes: bool,
+    /// Instead, show the size of RISC-V code, and the cycles that the scheduler saves in its loops
+    #[arg(long, conflicts_with = "with")]
+    riscv: bool,
     /// How often each time is taken; the least is shown
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -60,24 +68,29 @@ fn compare(args: Args) -> Result<()> {
     }
     let bench = Bench {
         sinopia: args.sinopia.clone().map_or_else(build_sinopia, Ok)?,
-        contenders: [&[Contender::Llvm, Contender::Sinopia], &args.with[..]].concat(),
+        contenders: [&[Contender::Llvm, Contender::Sinopia, Contender::Cranelift], &args.with[..]]
+            .concat(),
         rounds: args.rounds,
         fresh: args.fresh,
         scratch: tempfile::tempdir()?,
     };
-    let usual = [Path::new(env!("CARGO_MANIFEST_DIR")).join("programs")];
-    let mut table = Table::start(&bench.contenders);
-    let names = |place: &PathBuf, program: &real::Program| {
-        [program.name, "real"].iter().any(|name| place == name)
+    let (toys, real) = chosen(&args.programs)?;
+    let units = |architecture| -> Result<Vec<_>> {
+        let toys = toys.iter().map(|toy| Ok((name_of(toy), vec![toy.clone()])));
+        toys.chain(real.iter().map(|program| Ok((program.name.into(), program.ir(architecture)?))))
+            .collect()
     };
-    for place in if args.programs.is_empty() { &usual[..] } else { &args.programs } {
-        if real::PROGRAMS.iter().any(|program| names(place, program)) {
-            continue;
-        }
-        for program in programs_in(place)? {
-            let name = program.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            table.row(&name, &bench.measure(&[program], false)?);
-        }
+    if args.riscv {
+        return bench.riscv(&units("riscv64")?);
+    }
+    if args.routes {
+        let both = units("x86_64")?.into_iter().zip(units("riscv64")?);
+        return bench
+            .routes(&Vec::from_iter(both.map(|((name, x86), (_, riscv))| (name, [x86, riscv]))));
+    }
+    let mut table = Table::start(&bench.contenders);
+    for program in toys {
+        table.row(&name_of(&program), &bench.measure(&[program], false)?);
     }
     table.means();
     if args.programs.is_empty() {
@@ -88,13 +101,31 @@ fn compare(args: Args) -> Result<()> {
             &bench.measure(&[program], false)?,
         );
     }
-    for program in &real::PROGRAMS {
-        if args.programs.is_empty() || args.programs.iter().any(|place| names(place, program)) {
-            table.row(program.name, &bench.measure(&program.ir("x86_64")?, true)?);
-        }
+    for program in real {
+        table.row(program.name, &bench.measure(&program.ir("x86_64")?, true)?);
     }
     table.means();
     Ok(())
+}
+
+/// The files and the real programs that `places` name, or all of them.
+fn chosen(places: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<&'static real::Program>)> {
+    let usual = [Path::new(env!("CARGO_MANIFEST_DIR")).join("programs"), "real".into()];
+    let (mut files, mut real) = (Vec::new(), Vec::new());
+    for place in if places.is_empty() { &usual[..] } else { places } {
+        let count = real.len();
+        real.extend(
+            real::PROGRAMS.iter().filter(|program| place == program.name || place == "real"),
+        );
+        if real.len() == count {
+            files.extend(programs_in(place)?);
+        }
+    }
+    Ok((files, real))
+}
+
+fn name_of(program: &Path) -> String {
+    program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn programs_in(place: &Path) -> Result<Vec<PathBuf>> {

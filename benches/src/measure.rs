@@ -35,7 +35,7 @@ pub(crate) struct Figures {
 /// What a process took.
 #[derive(Clone, Copy)]
 pub(crate) struct Cost {
-    seconds: f64,
+    pub(crate) seconds: f64,
     peak_bytes: u64,
 }
 
@@ -65,7 +65,7 @@ fn remembered(compile: &mut Command, unit: &Path, object: &Path, fresh: bool) ->
     Ok(Cost { seconds: seconds.parse()?, peak_bytes: peak_bytes.parse()? })
 }
 
-fn code_size(object: &Path) -> Result<u64> {
+pub(crate) fn code_size(object: &Path) -> Result<u64> {
     let bytes = fs::read(object)?;
     let file = object::File::parse(&*bytes)?;
     Ok(file

@@ -4,7 +4,7 @@ use crate::contenders::Contender;
 use crate::measure::Figures;
 
 const NAME_WIDTH: usize = 15;
-const CELL_WIDTH: usize = 9;
+const CELL_WIDTH: usize = 10;
 
 struct Metric {
     title: &'static str,
@@ -105,8 +105,52 @@ impl Table {
             return;
         }
         self.line("geometric mean", |metric, contender| {
-            let logarithms = rows.iter().map(|row| METRICS[metric].ratio(row, contender).ln());
-            [String::new(), format!("{:.2}", (logarithms.sum::<f64>() / rows.len() as f64).exp())]
+            let ratios = rows.iter().map(|row| METRICS[metric].ratio(row, contender));
+            [String::new(), format!("{:.2}", geometric_mean(ratios))]
         });
     }
+}
+
+/// A table of pairs of figures, each with the second over the first.
+pub(crate) struct Pairs<const N: usize> {
+    ratios: [Vec<f64>; N],
+}
+
+impl<const N: usize> Pairs<N> {
+    fn line(name: &str, cells: [[String; 3]; N]) {
+        let cells =
+            cells.map(|[first, second, ratio]| format!(" |{first:>14}{second:>12}{ratio:>7}"));
+        println!("{name:NAME_WIDTH$}{}", cells.concat());
+    }
+
+    pub(crate) fn start(titles: [[&str; 2]; N]) -> Self {
+        Self::line(
+            "program",
+            titles.map(|[first, second]| [first, second, "ratio"].map(Into::into)),
+        );
+        Self { ratios: [const { Vec::new() }; N] }
+    }
+
+    /// Prints a row. A pair that has nothing to measure counts in no mean.
+    pub(crate) fn row(&mut self, name: &str, pairs: [[f64; 2]; N]) {
+        for (ratios, [first, second]) in self.ratios.iter_mut().zip(pairs) {
+            ratios.extend((first > 0.0).then(|| second / first));
+        }
+        let cells =
+            |[a, b]: [f64; 2]| [format!("{a:.1}"), format!("{b:.1}"), format!("{:.2}", b / a)];
+        Self::line(name, pairs.map(cells));
+    }
+
+    pub(crate) fn means(&self) {
+        let mean = |ratios: &Vec<f64>| format!("{:.3}", geometric_mean(ratios.iter().copied()));
+        Self::line(
+            "geometric mean",
+            self.ratios.each_ref().map(|all| [String::new(), String::new(), mean(all)]),
+        );
+    }
+}
+
+fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }

@@ -10,7 +10,7 @@ use crate::layout::Layout;
 use crate::lower::{Lower, Selection};
 use crate::mir::{Allocation, Place, Step};
 use crate::regalloc::Allocator;
-use crate::schedule::Scheduler;
+use crate::schedule::{EarlyScheduler, Scheduler};
 use crate::{Emission, MachineCode, Referent, Relocation, RelocationKind, Target};
 
 /// Why a function could not be compiled.
@@ -118,6 +118,7 @@ pub struct Compiler<'t, T: Target> {
     selection: Selection<T::Op>,
     allocator: Allocator,
     allocation: Allocation,
+    early_scheduler: EarlyScheduler,
     scheduler: Scheduler,
     layout: Layout,
     frame: Frame,
@@ -133,6 +134,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             selection: Selection::default(),
             allocator: Allocator::default(),
             allocation: Allocation::default(),
+            early_scheduler: EarlyScheduler::default(),
             scheduler: Scheduler::default(),
             layout: Layout::default(),
             frame: Frame::default(),
@@ -158,14 +160,19 @@ impl<'t, T: Target> Compiler<'t, T> {
         finished(Stage::Select);
 
         let Selection { func, needs, .. } = &mut self.selection;
+        let mut reordered = 0;
+        if self.options.schedule {
+            reordered = self.early_scheduler.run(func, self.target.cpu());
+            finished(Stage::Schedule);
+        }
+
         let file = self.frame.reserve_registers(self.target, needs);
         let (blocks, original) = (func.blocks.len(), self.options.verify.then(|| func.clone()));
         self.allocator.allocate(func, &file, &mut self.allocation);
         finished(Stage::Allocate);
 
-        let mut reordered = 0;
         if self.options.schedule {
-            reordered = self.scheduler.run(func, self.target.cpu(), &mut self.allocation);
+            reordered += self.scheduler.run(func, self.target.cpu(), &mut self.allocation);
             finished(Stage::Schedule);
         }
         if let Some(original) = original {

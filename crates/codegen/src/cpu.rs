@@ -43,12 +43,19 @@ pub struct Cost {
     pub units: u16,
     /// Cycles for which it keeps its unit.
     pub occupancy: u8,
+    /// Cycles after its start at which it first needs its operands.
+    pub read_delay: u8,
 }
 
 impl Cost {
     /// A cost with these fields.
     pub const fn new(latency: u8, units: u16, occupancy: u8) -> Cost {
-        Cost { latency, units, occupancy }
+        Cost { latency, units, occupancy, read_delay: 0 }
+    }
+
+    /// The same cost, for an instruction that can do its work this many cycles down the pipeline.
+    pub const fn reading_after(self, read_delay: u8) -> Cost {
+        Cost { read_delay, ..self }
     }
 }
 

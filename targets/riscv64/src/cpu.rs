@@ -25,23 +25,25 @@ pub(crate) fn named(name: &str) -> Option<Riscv64> {
 }
 
 /// SiFive's U74, which issues two instructions in order. Unit 0 reaches memory, and unit 1
-/// branches, multiplies, divides and computes floats. Either does simple arithmetic.
+/// branches, multiplies, divides and computes floats. Either does simple arithmetic, early or late in
+/// its pipeline, so only addresses and multiplications wait long for an integer. The figures are
+/// those that `llvm-mca` reports.
 const U74: CpuModel = CpuModel {
     issue_width: 2,
     out_of_order: false,
     loop_align: 1,
     costs: [
-        Cost::new(1, 0b11, 1),  // Alu
-        Cost::new(1, 0b11, 1),  // Shift
-        Cost::new(3, 0b10, 1),  // Multiply
-        Cost::new(66, 0b10, 1), // Divide
-        Cost::new(3, 0b01, 1),  // Load
-        Cost::new(1, 0b01, 1),  // Store
-        Cost::new(1, 0b10, 1),  // Branch
-        Cost::new(2, 0b10, 1),  // FloatMove
-        Cost::new(7, 0b10, 1),  // FloatAdd
-        Cost::new(7, 0b10, 1),  // FloatMultiply
-        Cost::new(56, 0b10, 1), // FloatDivide
-        Cost::new(4, 0b10, 1),  // Convert
+        Cost::new(3, 0b11, 1).reading_after(2), // Alu
+        Cost::new(3, 0b11, 1).reading_after(2), // Shift
+        Cost::new(3, 0b10, 1),                  // Multiply
+        Cost::new(66, 0b10, 65),                // Divide
+        Cost::new(3, 0b01, 1),                  // Load
+        Cost::new(1, 0b01, 1),                  // Store
+        Cost::new(3, 0b10, 1).reading_after(2), // Branch
+        Cost::new(3, 0b10, 1),                  // FloatMove
+        Cost::new(7, 0b10, 1),                  // FloatAdd
+        Cost::new(7, 0b10, 1),                  // FloatMultiply
+        Cost::new(56, 0b10, 55),                // FloatDivide
+        Cost::new(3, 0b10, 1),                  // Convert
     ],
 };

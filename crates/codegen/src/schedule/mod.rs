@@ -1,4 +1,4 @@
-//! List scheduling, on any dependence graph and then on allocated code.
+//! List scheduling, on any dependence graph and then on allocated code. See also [`early`].
 //!
 //! The scheduler steps through cycles of a [`CpuModel`], and in each starts the ready nodes with the
 //! longest way to the end. Its order is kept only if the model finds it faster than the one given.
@@ -7,9 +7,16 @@
 //! hot loops are tried, and the gain must be large. A compare and its user are one instruction here
 //! and cannot be parted; one that may reuse the flags of its neighbour stays beside it.
 
+mod early;
+
+pub(crate) use self::early::EarlyScheduler;
 use crate::cpu::{CpuModel, Timing};
 use crate::mir::{Allocation, Effects, Function, Place, Step};
 use crate::registers::{Reg, RegSet};
+
+/// The next node is one of the first so many that wait. This bounds the work, and the growth in
+/// the number of live values.
+const LOOKAHEAD: usize = 16;
 
 /// A set of the nodes of one graph.
 type Nodes = u64;
@@ -52,7 +59,8 @@ impl<'a> Pipeline<'a> {
     }
 
     fn operands_ready(&self, node: &Node) -> u32 {
-        members(node.inputs).map(|input| self.done[input]).fold(0, u32::max)
+        let done = members(node.inputs).map(|input| self.done[input]).fold(0, u32::max);
+        done.saturating_sub(self.cpu.cost(node.timing).read_delay.into())
     }
 
     /// The first cycle in which `node` could start, and the unit that it would take.
@@ -60,7 +68,10 @@ impl<'a> Pipeline<'a> {
         let units = members(self.cpu.cost(node.timing).units.into());
         let (free, unit) = units.map(|unit| (self.unit_free[unit], unit)).min().unwrap_or((0, 0));
         let open = self.cycle + u32::from(self.issued == self.cpu.issue_width);
-        (open.max(free).max(ready), unit)
+        // An in-order processor also writes its results in order.
+        let waits = !self.cpu.out_of_order && node.timing != Timing::Store;
+        let in_turn = if waits { self.finish.saturating_sub(node.latency) } else { 0 };
+        (open.max(free).max(ready).max(in_turn), unit)
     }
 
     fn issue(&mut self, index: usize, node: &Node) {
@@ -96,7 +107,8 @@ impl DependenceGraph {
         for (index, node) in self.nodes.iter().enumerate().rev() {
             height[index] += node.latency;
             for input in members(node.inputs) {
-                height[input] = height[input].max(height[index]);
+                let path = height[index] - u32::from(cpu.cost(node.timing).read_delay);
+                height[input] = height[input].max(path);
             }
         }
         let mut given = Pipeline::new(cpu);
@@ -110,6 +122,7 @@ impl DependenceGraph {
         let mut waiting = Nodes::MAX >> (Self::CAPACITY - count);
         self.order.clear();
         while let Some(index) = members(waiting)
+            .take(LOOKAHEAD)
             .filter(|&index| self.nodes[index].after & waiting == 0)
             .min_by_key(|&index| {
                 let node = &self.nodes[index];
@@ -136,6 +149,20 @@ pub(crate) struct Scheduler {
 struct Resource {
     writer: Nodes,
     readers: Nodes,
+}
+
+impl Resource {
+    /// Notes that `node` reads it, and returns the node that wrote it.
+    fn read(&mut self, node: Nodes) -> Nodes {
+        self.readers |= node;
+        self.writer
+    }
+
+    /// Notes that `node` writes it, and returns the nodes that must come first.
+    fn write(&mut self, node: Nodes) -> Nodes {
+        let old = std::mem::replace(self, Resource { writer: node, readers: 0 });
+        old.writer | old.readers
+    }
 }
 
 const MEMORY: usize = Reg::LIMIT;
@@ -197,11 +224,9 @@ impl Scheduler {
             let mut touch = |resource: Option<usize>, writes: bool| {
                 let Some(state) = resource.map(|resource| &mut resources[resource]) else { return };
                 if writes {
-                    after |= state.writer | state.readers;
-                    *state = Resource { writer: this, readers: 0 };
+                    after |= state.write(this);
                 } else {
-                    inputs |= state.writer;
-                    state.readers |= this;
+                    inputs |= state.read(this);
                 }
             };
             let (timing, loads) = match step {
