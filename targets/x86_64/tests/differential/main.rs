@@ -7,7 +7,7 @@ mod generator;
 
 use std::process::Command;
 
-use sinopia_codegen::{Compiler, MachineCode, Options};
+use sinopia_codegen::{Compiler, MachineCode, Options, Target};
 use sinopia_ir::*;
 use sinopia_x86_64::X86_64;
 
