@@ -32,8 +32,7 @@ enum Route {
 
 pub(crate) fn trials() -> Vec<Trial> {
     use Route::*;
-    let cranelift = cfg!(feature = "cranelift").then_some((Cranelift, "-O2"));
-    let builds = || [(Whole, "-O0"), (Whole, "-O2")].into_iter().chain(cranelift);
+    let builds = || [(Whole, "-O0"), (Whole, "-O2"), (Cranelift, "-O2")].into_iter();
     let mut trials = Vec::new();
     for target in TARGETS {
         for path in files("tests/c_programs", &["c"]) {

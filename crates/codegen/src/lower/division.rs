@@ -3,13 +3,15 @@
 //! Operands are extended to 64 bits. One of at most 31 bits, or 32 with a sign, then has room for the
 //! whole product; a wider one needs its high half.
 
+use cranelift_entity::EntityRef;
 use sinopia_analysis::KnownBits;
 use sinopia_ir::{Flags, Function, Opcode, Value};
 
 use super::Lower;
 use crate::Source::{Imm, Reg};
 use crate::Target;
-use crate::mir::VReg;
+use crate::mir::{VReg, VRegData};
+use crate::registers::Class;
 
 /// The least `shift`, from `least` up, and its `multiplier`, such that for every `n` below `2^bits`
 /// `n / divisor == n * multiplier >> shift`. The divisor is below `2^63`, and no power of two.
@@ -48,8 +50,18 @@ impl<T: Target> Lower<'_, T> {
             let dividend = self.reg(ir.arg(inst, 0));
             return Some(self.by(Opcode::And, dividend, divisor - 1));
         }
+        // A quotient and a remainder of the same operands share the work, which the earlier does.
+        let twin = self.earlier_twin(inst).filter(|_| divisor > 0 && !magnitude.is_power_of_two());
+        if let (Some(remainder), Opcode::Udiv | Opcode::Sdiv) = (twin, opcode) {
+            self.reg(remainder);
+            let quotient = self.new_reg(VRegData::word(Class::Int));
+            self.out.quotients.push((remainder, quotient));
+            return Some(quotient);
+        }
         let dividend = T::extend(self, ir.arg(inst, 0), signed);
-        let quotient = if ir.flags(inst).contains(Flags::EXACT) {
+        let quotient = if let Some(division) = twin {
+            T::extend(self, division, signed)
+        } else if ir.flags(inst).contains(Flags::EXACT) {
             self.exact_quotient(dividend, magnitude, signed)
         } else if signed {
             self.signed_quotient(dividend, magnitude, bits)
@@ -62,6 +74,9 @@ impl<T: Target> Lower<'_, T> {
             };
             self.unsigned_quotient(dividend, magnitude, (bits - spare).max(1))
         };
+        for (_, awaited) in self.out.quotients.extract_if(.., |wish| wish.0 == inst) {
+            self.out.aliases[awaited.index()] = quotient;
+        }
         Some(match opcode {
             Opcode::Urem | Opcode::Srem => {
                 let whole = self.by(Opcode::Mul, quotient, magnitude as i64);
@@ -70,6 +85,19 @@ impl<T: Target> Lower<'_, T> {
             _ if divisor < 0 => self.by(Opcode::Mul, quotient, -1),
             _ => quotient,
         })
+    }
+
+    /// The remainder that goes with the division `inst`, or the other way round, if it is just before.
+    fn earlier_twin(&self, inst: Value) -> Option<Value> {
+        let ir = self.ir;
+        let wanted = match ir.opcode(inst) {
+            Opcode::Udiv => Opcode::Urem,
+            Opcode::Urem => Opcode::Udiv,
+            Opcode::Sdiv => Opcode::Srem,
+            _ => Opcode::Sdiv,
+        };
+        let twin = self.earlier(inst, wanted)?;
+        (!(ir.flags(inst) | ir.flags(twin)).contains(Flags::EXACT)).then_some(twin)
     }
 
     fn by(&mut self, opcode: Opcode, value: VReg, constant: i64) -> VReg {

@@ -53,6 +53,8 @@ pub(crate) struct Selection<Op> {
     values: Vec<ValueInfo>,
     /// For each register, another that turned out to hold the same value, or itself.
     aliases: Vec<VReg>,
+    /// Remainders that are yet to be selected, and the registers in which their quotients are awaited.
+    quotients: Vec<(Value, VReg)>,
     draft: Draft,
 }
 
@@ -65,6 +67,7 @@ impl<Op> Default for Selection<Op> {
             needs: Needs::default(),
             values: Vec::new(),
             aliases: Vec::new(),
+            quotients: Vec::new(),
             draft: Draft::default(),
         }
     }
@@ -116,6 +119,7 @@ impl<T: Target> Lower<'_, T> {
         out.ops.clear();
         out.pool.clear();
         out.aliases.clear();
+        out.quotients.clear();
         out.needs.slots.clear();
         out.needs.recipes.clear();
         (out.needs.outgoing, out.needs.align) = (0, 1);

@@ -31,6 +31,14 @@ impl<T: Target> Lower<'_, T> {
         self.ir.opcode(value) == opcode && self.uses(value) == 1 && self.can_sink(value)
     }
 
+    /// An `opcode` on the operands of `inst`, among the few instructions before it.
+    pub fn earlier(&self, inst: Value, opcode: Opcode) -> Option<Value> {
+        const REACH: usize = 16;
+        let ir = self.ir;
+        let mut earlier = std::iter::successors(ir.prev(inst), |&later| ir.prev(later)).take(REACH);
+        earlier.find(|&other| ir.opcode(other) == opcode && ir.args(other) == ir.args(inst))
+    }
+
     /// A count of which the processor reads only the bits of `read`, without what changes no others.
     pub fn bare_count(&self, mut count: Value, read: u32) -> Value {
         let ir = self.ir;

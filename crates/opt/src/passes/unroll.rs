@@ -5,6 +5,7 @@
 
 use sinopia_analysis::{ExitTest, LoopView};
 use sinopia_ir::{Function, Opcode};
+use target_lexicon::Architecture;
 
 use crate::edit::Duplicator;
 use crate::{Context, Goal, Outcome, size};
@@ -13,6 +14,8 @@ use crate::{Context, Goal, Outcome, size};
 const MAX_UNROLLED: [usize; 2] = [200, 8];
 /// Allowed on top if the loop indexes a slot or constant data, which then dissolves.
 const FOLDING_BONUS: usize = 200;
+/// RISC-V cores have small caches and narrow pipelines, and get one part in this many of that.
+const SMALL_CORE_SHARE: usize = 4;
 /// How many loops of one nest are unrolled, from the inside out.
 const MAX_LEVELS: usize = 3;
 const MAX_TRIPS: u64 = 32;
@@ -77,5 +80,8 @@ fn plan(func: &Function, context: &Context<'_>, view: LoopView<'_>) -> Option<(E
     let insts = || view.body().iter().flat_map(|&block| func.insts(block));
     let bonus =
         if context.goal == Goal::Speed && insts().any(dissolves) { FOLDING_BONUS } else { 0 };
-    (passes == 0 || trip * (passes as usize + 1) <= limit + bonus).then_some((test, passes))
+    let is_small_core = matches!(context.module.triple.architecture, Architecture::Riscv64(_));
+    let share = if is_small_core && context.goal == Goal::Speed { SMALL_CORE_SHARE } else { 1 };
+    (passes == 0 || trip * (passes as usize + 1) <= (limit + bonus) / share)
+        .then_some((test, passes))
 }

@@ -121,7 +121,8 @@ impl Translator<'_> {
                 self.at.ins().trapz(zero, control::TRAP);
             }
             VaStart => return Err(Error::Declined("a variadic definition")),
-            _ => return Err(Error::Declined("dynamic allocation")),
+            Alloca | StackSave | StackRestore => return Err(Error::Declined("dynamic allocation")),
+            other => return Err(Error::Declined(other.name())),
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ pub(crate) use self::integer::integer_steps;
 use crate::Riscv64;
 use crate::isa::Mnemonic::{self, *};
 use crate::isa::immediate::split;
-use crate::isa::{Instruction, RA, SCRATCH, SP, TP, ZERO};
+use crate::isa::{FP, Instruction, RA, SCRATCH, SP, TP, ZERO};
 use crate::op::{Base, Kind, Op};
 use crate::registers::{is_float, number};
 
@@ -179,7 +179,7 @@ impl Encoder<'_, '_> {
             }
             Kind::Atomic { opcode, double } => self.atomic(opcode, double, to, inputs),
             Kind::Allocate => self.allocate(to, a),
-            Kind::FrameAddress => self.add(to, crate::isa::FP, -i64::from(self.0.frame.adjoining)),
+            Kind::FrameAddress => self.add(to, FP, -i64::from(self.0.frame.adjoining)),
             Kind::SaveStack => self.add(to, SP, 0),
             Kind::RestoreStack => self.add(SP, a, 0),
             Kind::Call | Kind::ShortCall => match op.base {

@@ -17,8 +17,6 @@ use crate::op::{Base, Op};
 const MAX_OFFSET: u64 = 1 << 28;
 /// Chains of sums are followed this far.
 const MAX_DEPTH: usize = 6;
-/// An equal sum is sought among this many instructions.
-const TWIN_REACH: usize = 16;
 
 /// An address with its register.
 #[derive(Clone, Copy)]
@@ -100,10 +98,7 @@ impl Selector<'_, '_> {
         }
         let ir = self.ir;
         // The passes leave equal sums apart when they take constants out of addresses.
-        let earlier = std::iter::successors(ir.prev(inst), |&later| ir.prev(later));
-        let is_twin =
-            |&other: &Value| ir.opcode(other) == Opcode::Ptradd && ir.args(other) == ir.args(inst);
-        if let Some(twin) = earlier.take(TWIN_REACH).find(is_twin) {
+        if let Some(twin) = self.earlier(inst, Opcode::Ptradd) {
             return self.reg(twin);
         }
         let (base, term) = (self.reg(ir.arg(inst, 0)), self.source(ir.arg(inst, 1)));
