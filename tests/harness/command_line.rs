@@ -24,7 +24,8 @@ pub(crate) fn trials() -> Vec<Trial> {
         threads_do_not_change_the_bytes,
         every_listed_pass_runs_alone,
         reports_go_to_standard_error,
-        the_interpreter_stops_a_bad_program
+        the_interpreter_stops_a_bad_program,
+        the_c_library_finds_a_programs_own_malloc
     ]
 }
 
@@ -185,4 +186,16 @@ fn the_interpreter_stops_a_bad_program() -> Verdict {
         assert!(stderr.contains(complaint), "{stderr}");
     }
     Ok(())
+}
+
+fn the_c_library_finds_a_programs_own_malloc() -> Verdict {
+    let source = "
+        var heap: [u64; 100_000];
+        var used: u64;
+        pub fn malloc(n: u64) -> *u8 { used += n / 16 * 2 + 2; return &heap[used - n / 16 * 2 - 2] as *u8; }
+        pub fn free(p: *u8) {}
+        extern fn strdup(s: *u8) -> *u8;
+        fn main() { let copy = strdup(\"x\"); print(used, copy); }";
+    let folder = folder_with(&[("a.toy", source)])?;
+    same("the output", "2 x\n", &succeed(&mut sinopia(folder.path(), &["run", "a.toy"]))?)
 }

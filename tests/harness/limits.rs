@@ -1,6 +1,8 @@
 //! Long chains compile; what is past a limit is refused.
 
-use libtest_mimic::Trial;
+use std::process::Command;
+
+use libtest_mimic::{Failed, Trial};
 
 use crate::support::{Outcome, folder_with, same, sinopia, succeed};
 
@@ -26,6 +28,9 @@ fn accepted() -> Vec<(&'static str, String, &'static str)> {
     let unset = each(1500, |i| {
         format!("var v{i}: i32; if n > {i} {{ v{i} = 1; }} else {{ v{i} = 2; }} n += v{i};")
     });
+    let own_variables = each(3000, |i| format!("var v{i} = 0;"))
+        + &each(3000, |i| format!("if n == {i} {{ v{i} = 5; }} else "))
+        + &format!("{{}} print(0{});", each(3000, |i| format!(" + v{i}")));
     let big = "var big: [u8; 1_500_000_000] = [0; 1_500_000_000];";
     vec![
         ("sum", program("", &format!("print(n{});", " + n".repeat(19_999))), "20000"),
@@ -40,6 +45,7 @@ fn accepted() -> Vec<(&'static str, String, &'static str)> {
             "1",
         ),
         ("else_if", program("", &(arms + "{}")), "2999"),
+        ("own_variables", program("", &own_variables), "5"),
         ("constants", program(&constants, "print(C0);"), "20000"),
         (
             "structs",
@@ -79,9 +85,40 @@ fn refused() -> Vec<(&'static str, String, &'static str)> {
     ]
 }
 
+fn refused_ir() -> [(&'static str, &'static str); 3] {
+    [
+        ("constant.sir", "sinopia 1\npub const @a: 1500000000"),
+        ("initialised.sir", "sinopia 1\npub var @a: 1500000000 \"x\""),
+        (
+            "initialised.ll",
+            "@a = global {[1500000000 x i8], i8} {[1500000000 x i8] zeroinitializer, i8 1}",
+        ),
+    ]
+}
+
+/// Builds `file` in 1 GiB of address space.
+fn build_in_little_memory(file: &str, source: &str) -> Result<Outcome, Failed> {
+    let folder = folder_with(&[(file, source)])?;
+    Outcome::of(
+        Command::new("sh")
+            .args(["-c", "ulimit -v 1048576 && exec \"$0\" build -c \"$1\""])
+            .args([sinopia(folder.path(), &[]).get_program(), file.as_ref()])
+            .current_dir(&folder),
+    )
+}
+
+fn refusal(name: &str, file: &'static str, source: String, complaint: &'static str) -> Trial {
+    Trial::test(format!("limits::refuses_{name}"), move || {
+        let stderr = build_in_little_memory(file, &source)?.with_status(1)?.stderr;
+        assert!(stderr.contains(complaint) && stderr.len() < 100_000, "{stderr:.500}");
+        Ok(())
+    })
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     let accepted = accepted().into_iter().map(|(name, source, output)| {
         Trial::test(format!("limits::accepts_{name}"), move || {
+            build_in_little_memory("a.toy", &source)?.with_status(0)?;
             let folder = folder_with(&[("a.toy", &source)])?;
             ["-O0", "-O2"].iter().try_for_each(|level| {
                 same(
@@ -92,14 +129,10 @@ pub(crate) fn trials() -> Vec<Trial> {
             })
         })
     });
-    let refused = refused().into_iter().map(|(name, source, complaint)| {
-        Trial::test(format!("limits::refuses_{name}"), move || {
-            let folder = folder_with(&[("a.toy", &source)])?;
-            let stderr =
-                Outcome::of(&mut sinopia(folder.path(), &["run", "a.toy"]))?.with_status(1)?.stderr;
-            assert!(stderr.contains(complaint) && stderr.len() < 100_000, "{stderr:.500}");
-            Ok(())
-        })
-    });
-    accepted.chain(refused).collect()
+    let refused = refused()
+        .into_iter()
+        .map(|(name, source, complaint)| refusal(name, "a.toy", source, complaint));
+    let refused_ir =
+        refused_ir().map(|(file, source)| refusal(file, file, source.into(), "not all zeros"));
+    accepted.chain(refused).chain(refused_ir).collect()
 }

@@ -125,7 +125,7 @@ fn investigate<T>(
     };
     let Some(failure) = trials.failure(&case)? else {
         let why = if request.test.is_some() {
-            "the script succeeds on it"
+            "the script succeeds on it, or takes longer than --timeout"
         } else {
             "it compiles, and runs as the interpreter does or has no meaning there"
         };

@@ -86,22 +86,18 @@ impl<'a> Sections<'a> {
             section.executable |= data.is_none();
             section.writable |= !matches!(usual, ".text" | ".rodata");
             section.thread_local |= thread_local;
-            section.has_contents |= !data.is_some_and(is_all_zeros);
+            section.has_contents |= !data.is_some_and(Data::is_all_zeros);
             of[symbol] = Some(index);
         }
         Sections { all, of }
     }
 }
 
-fn is_all_zeros(data: &Data) -> bool {
-    data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0)
-}
-
 fn usual_section(data: &Data, thread_local: bool) -> &'static str {
     match () {
-        () if thread_local && is_all_zeros(data) => ".tbss",
+        () if thread_local && data.is_all_zeros() => ".tbss",
         () if thread_local => ".tdata",
-        () if data.writable && is_all_zeros(data) => ".bss",
+        () if data.is_blank() => ".bss",
         () if data.writable => ".data",
         () if data.relocations.is_empty() => ".rodata",
         () => ".data.rel.ro",

@@ -51,7 +51,7 @@ fn check(bytes: &[u8], max_variables: usize) -> Result<Checked, String> {
     };
     let options = Options {
         level,
-        cpu: choices.one_in(3).then(|| "native".into()),
+        cpu: choices.pick(&[None, Some("native"), Some("bonnell")]).map(Into::into),
         schedule: !choices.one_in(8),
         ..Options::default()
     };

@@ -324,3 +324,9 @@ fn is_in_a_library(address: u64) -> bool {
     let mut info = std::mem::MaybeUninit::uninit();
     unsafe { libc::dladdr(address as *const c_void, info.as_mut_ptr()) != 0 }
 }
+
+/// Lets `SIGPIPE` end the process, as a C program expects. Rust's runtime ignores it.
+pub(crate) fn die_of_closed_pipes() {
+    // SAFETY: the default action runs no code of ours.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}

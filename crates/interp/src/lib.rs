@@ -106,6 +106,7 @@ impl<'m> Interpreter<'m> {
         let main = main.ok_or_else(|| self.stop(Cause::Missing("main".into())))?;
         let argv: Vec<_> = args.iter().map(|arg| arg.as_ptr()).chain([std::ptr::null()]).collect();
         let all = [args.len() as u128, argv.as_ptr() as u128, argv[args.len()..].as_ptr() as u128];
+        foreign::die_of_closed_pipes();
         let started = self.call_listed(".init_array", false, &all);
         let results = started.and_then(|()| self.call(main.symbol, &all));
         if matches!(results, Ok(_) | Err(Stop { cause: Cause::Exit(_), .. })) {

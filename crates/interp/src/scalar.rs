@@ -70,6 +70,7 @@ pub(crate) fn compute(
         .zip(operands)
         .for_each(|(bits, operand)| *bits = (!operand.poison).then_some(operand.bits));
     let mut arbitrary = 0;
+    let result = evaluate(operation, &bits[..operands.len()]).map_err(Cause::undefined)?;
     if operands.iter().any(|operand| operand.arbitrary != 0) {
         if !operation.opcode.effects().is_empty() && (last.arbitrary != 0 || last.bits == mask) {
             return Err(Cause::Arbitrary("whether a division is defined"));
@@ -77,7 +78,6 @@ pub(crate) fn compute(
         let Some(spread) = spread(operation, operands) else { return Ok(Scalar::POISON) };
         arbitrary = spread & mask;
     }
-    let result = evaluate(operation, &bits[..operands.len()]).map_err(Cause::undefined)?;
     let object = first.object.filter(|_| operation.opcode == Opcode::Ptradd);
     Ok(result.map_or(Scalar::POISON, |bits| Scalar { bits, arbitrary, poison: false, object }))
 }
@@ -101,5 +101,26 @@ fn spread(operation: Operation, operands: &[Scalar]) -> Option<u128> {
         Xor => Some(either),
         Add | Sub | Mul => Some(either | either.wrapping_neg()),
         _ => Some(u128::MAX),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sinopia_ir::{Flags, Type};
+
+    use super::*;
+
+    #[test]
+    fn a_bad_divisor_is_undefined_whatever_the_dividend() {
+        let operation = Operation {
+            opcode: Opcode::Udiv,
+            flags: Flags::EXACT,
+            ty: Type::I8,
+            operand_ty: Type::I8,
+        };
+        let dividend = Scalar { arbitrary: 0xff, ..Scalar::new(0) };
+        for divisor in [Scalar::POISON, Scalar::new(0)] {
+            assert!(compute(operation, &[dividend, divisor], u128::MAX).is_err());
+        }
     }
 }

@@ -122,6 +122,21 @@ pub struct Data {
     pub relocations: Vec<Relocation>,
 }
 
+impl Data {
+    /// The bytes of all the data that an object must hold, which are those that are not [blank](Self::is_blank).
+    pub const STORED_LIMIT: u64 = 300 << 20;
+
+    /// Whether it is writable and starts as zeros, so that it takes no room in a file.
+    pub fn is_blank(&self) -> bool {
+        self.writable && self.is_all_zeros()
+    }
+
+    /// Whether it starts as zeros.
+    pub fn is_all_zeros(&self) -> bool {
+        self.relocations.is_empty() && self.bytes.iter().all(|&byte| byte == 0)
+    }
+}
+
 /// Eight bytes of a datum that hold an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {

@@ -69,7 +69,7 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
 /// Checks all of `module` but the bodies of its functions.
 pub fn verify_symbols(module: &Module) -> Result<(), VerifyError> {
     let mut names = FxHashSet::default();
-    let mut data_size = 0;
+    let mut data_size = [0; 2];
     for (symbol, data) in module.live_symbols() {
         let mut check = || {
             require!(names.insert(&data.name), "two symbols have one name");
@@ -108,9 +108,15 @@ fn is_live(module: &Module, symbol: Symbol) -> bool {
     module.symbols.get(symbol).is_some_and(|data| !matches!(data.kind, SymbolKind::Removed))
 }
 
-fn check_data(module: &Module, data: &Data, total: &mut u64) -> Verdict {
+fn check_data(module: &Module, data: &Data, [total, stored]: &mut [u64; 2]) -> Verdict {
     *total = total.saturating_add(data.size);
     require!(*total <= DATA_LIMIT, "the data exceed {} MiB", DATA_LIMIT >> 20);
+    *stored += if data.is_blank() { 0 } else { data.size };
+    require!(
+        *stored <= Data::STORED_LIMIT,
+        "the data that are constant or not all zeros exceed {} MiB",
+        Data::STORED_LIMIT >> 20
+    );
     require!(data.bytes.len() as u64 <= data.size, "a datum has more bytes than its size");
     let mut end = 0;
     for relocation in &data.relocations {

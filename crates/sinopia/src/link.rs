@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use sinopia_jit::{Image, find_in_process};
 use tempfile::TempDir;
 
+use crate::program::WANTED_BY_THE_SYSTEM;
 use crate::{Error, Toolchain, Triple};
 
 /// Collects objects and libraries, and links them with libc and libm.
@@ -63,9 +64,10 @@ impl Linker {
     /// The program in this process's memory, if it is one object that needs no linker.
     pub fn load(&self) -> Option<Image> {
         let ([only], false) = (&self.args[..], self.toolchain.emulates()) else { return None };
-        Image::load(&fs::read(only).ok()?, find_in_process)
-            .ok()
-            .filter(|image| image.address("main").is_some())
+        let image = Image::load(&fs::read(only).ok()?, find_in_process).ok()?;
+        // The C library is bound already, and would not see the program's own `malloc`.
+        let defined = WANTED_BY_THE_SYSTEM.split(' ').filter(|name| image.address(name).is_some());
+        defined.eq(["main"]).then_some(image)
     }
 
     /// Links, and gives the path of the executable, which lasts as long as the linker.

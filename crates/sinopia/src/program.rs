@@ -12,7 +12,7 @@ use crate::Error;
 
 /// What the C library, or code that the back end adds, may look for in a program. So may it any name
 /// that starts with an underscore.
-const WANTED_BY_THE_SYSTEM: &str = "main malloc calloc realloc reallocarray free aligned_alloc \
+pub(crate) const WANTED_BY_THE_SYSTEM: &str = "main malloc calloc realloc reallocarray free aligned_alloc \
     memalign posix_memalign pvalloc valloc malloc_usable_size memcpy memmove memset abort environ \
     optarg opterr optind optopt stdin stdout stderr daylight timezone tzname signgam \
     program_invocation_name program_invocation_short_name error_one_per_line error_message_count \

@@ -11,11 +11,12 @@ pub struct X86_64 {
     pub(crate) bmi: bool,
 }
 
-const PROCESSORS: [(&str, X86_64); 4] = [
+const PROCESSORS: [(&str, X86_64); 5] = [
     ("x86-64", X86_64 { model: &BASELINE, popcnt: false, bmi: false }),
     ("x86-64-v2", X86_64 { model: &BASELINE, popcnt: true, bmi: false }),
     ("x86-64-v3", X86_64 { model: &BASELINE, popcnt: true, bmi: true }),
     ("znver3", X86_64 { model: &ZEN_3, popcnt: true, bmi: true }),
+    ("bonnell", X86_64 { model: &BONNELL, popcnt: false, bmi: false }),
 ];
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
@@ -73,5 +74,27 @@ const ZEN_3: CpuModel = CpuModel {
         Cost::new(3, 0x300, 1),  // FloatMultiply
         Cost::new(13, 0x200, 5), // FloatDivide
         Cost::new(4, 0xc00, 1),  // Convert
+    ],
+};
+
+/// The first Atom, which issues in order to two ports. The fuzzers need one such core, since the
+/// scheduler seldom moves anything for the others.
+const BONNELL: CpuModel = CpuModel {
+    issue_width: 2,
+    out_of_order: false,
+    loop_align: 16,
+    costs: [
+        Cost::new(1, 0b11, 1),   // Alu
+        Cost::new(1, 0b01, 1),   // Shift
+        Cost::new(5, 0b01, 2),   // Multiply
+        Cost::new(50, 0b01, 50), // Divide
+        Cost::new(3, 0b01, 1),   // Load
+        Cost::new(1, 0b01, 1),   // Store
+        Cost::new(1, 0b10, 1),   // Branch
+        Cost::new(1, 0b11, 1),   // FloatMove
+        Cost::new(5, 0b10, 1),   // FloatAdd
+        Cost::new(5, 0b01, 2),   // FloatMultiply
+        Cost::new(60, 0b01, 60), // FloatDivide
+        Cost::new(7, 0b10, 6),   // Convert
     ],
 };

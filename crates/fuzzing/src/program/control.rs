@@ -17,6 +17,7 @@ impl Generator<'_, '_> {
             11 => self.tangle(),
             12 => self.scope(),
             13 => self.short_circuit(),
+            14 if self.choices.one_in(2) => self.twin_accesses(),
             _ => self.leave_early(),
         }
     }
@@ -90,6 +91,28 @@ impl Generator<'_, '_> {
                 }
                 shared.into_iter().for_each(|shared| generator.replaying(shared, Self::statements));
                 generator.statements();
+            });
+        }
+        self.enter(join);
+    }
+
+    /// Two arms that load from and store to one place in any order, which invites a hoist.
+    fn twin_accesses(&mut self) {
+        let (address, ty) = (self.any_pointer().address, self.world.types[0]);
+        let (stored, condition) = ([self.operand(ty), self.operand(ty)], self.condition());
+        let (yes, no, join) =
+            (self.builder.func.add_block(), self.builder.func.add_block(), self.join(&[]));
+        self.builder.branch(condition, (yes, &[]), (no, &[]));
+        for block in [yes, no] {
+            self.arm_to(block, join, |generator| {
+                for _ in 0..=generator.choices.below(3) {
+                    if let Some(&value) = stored.get(generator.choices.below(4)) {
+                        generator.builder.store(address, value, Access::default());
+                    } else {
+                        let loaded = generator.builder.load(ty, address, Access::default());
+                        generator.assign(loaded);
+                    }
+                }
             });
         }
         self.enter(join);

@@ -223,14 +223,17 @@ impl<'m> Interpreter<'m> {
             Opcode::Return => return self.get_all(func.args(inst)).map(Some),
             Opcode::Call => self.call_instruction(func, inst)?,
             opcode if opcode.is_terminator() => self.branch(func, inst)?,
-            opcode if opcode > Opcode::LifetimeEnd => {
-                let operands = self.get_all(func.args(inst))?;
-                let result = self.special(opcode, func.ty(inst), &operands)?;
-                self.finish(&[result]);
-            }
-            _ => {
-                let operands = self.get_all(func.args(inst))?;
-                let result = self.operate(func, inst, &operands)?;
+            opcode => {
+                let mut operands = [Scalar::POISON; 3];
+                let operands = &mut operands[..func.args(inst).len()];
+                for (operand, &arg) in operands.iter_mut().zip(func.args(inst)) {
+                    *operand = self.get(arg)?;
+                }
+                let result = if opcode > Opcode::LifetimeEnd {
+                    self.special(opcode, func.ty(inst), operands)?
+                } else {
+                    self.operate(func, inst, operands)?
+                };
                 self.finish(&[result]);
             }
         }

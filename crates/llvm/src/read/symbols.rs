@@ -15,9 +15,6 @@ use super::metadata::Metadata;
 use super::outline::Outline;
 use super::types::Types;
 
-/// The last byte of a datum that is not zero comes before this, so that it can be held in memory.
-const MAX_INITIALIZED: u64 = 1 << 31;
-
 #[derive(Clone, Copy)]
 pub(super) struct Global {
     pub symbol: Symbol,
@@ -263,9 +260,12 @@ impl<'t> Symbols<'t> {
         let (mut refusal, mut is_relative) = (None, false);
         Constants { symbols: self, types, cursor }.pieces(ty, 0, &mut |offset, piece| {
             let mut write = |bytes: &[u8]| {
-                if offset >= MAX_INITIALIZED {
-                    refusal = Some("a datum this large");
-                } else if bytes.iter().any(|&byte| byte != 0) {
+                if bytes.iter().all(|&byte| byte == 0) {
+                    return;
+                }
+                if offset >= Data::STORED_LIMIT {
+                    refusal = Some("a datum this large that is not all zeros");
+                } else {
                     data.bytes.resize(offset as usize, 0);
                     data.bytes.extend(bytes);
                 }

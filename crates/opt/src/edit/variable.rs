@@ -19,6 +19,8 @@ pub(crate) struct Variable<'a> {
     has_meets: bool,
     /// The meets whose new parameter has no arguments yet.
     unfilled: Vec<Block>,
+    /// How many arguments all the variables so far have added to edges.
+    pub(crate) arguments: usize,
 }
 
 /// A block that defines the variable, or where definitions meet, or both.
@@ -44,6 +46,7 @@ impl<'a> Variable<'a> {
             points: Vec::new(),
             has_meets: false,
             unfilled: Vec::new(),
+            arguments: 0,
         }
     }
 
@@ -84,6 +87,7 @@ impl<'a> Variable<'a> {
         let mut filled = 0;
         while let Some(&meet) = self.unfilled.get(filled) {
             let edges: smallvec::SmallVec<[_; 8]> = func.preds(meet).collect();
+            self.arguments += edges.len();
             for edge in edges {
                 let arg = self.reaching(func, func.source(edge), false);
                 func.push_edge_arg(edge, arg);

@@ -13,13 +13,16 @@ use crate::{Context, Goal, Outcome, size};
 
 /// The largest header that is copied, for speed and for size.
 const MAX_HEADER: [usize; 2] = [16, 2];
+/// A value that is defined this deep in loops may need a parameter in each of them.
+const MAX_DEPTH: usize = 32;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     if !context.analyses.has_cycle(func) {
         return Outcome::Unchanged;
     }
     let limit = MAX_HEADER[usize::from(context.goal == Goal::Size)];
-    let views = LoopView::inner_first(context.analyses.loops(func));
+    let loops = context.analyses.loops(func);
+    let views = LoopView::inner_first(loops).filter(|view| loops.depth(view.header()) <= MAX_DEPTH);
     // Outer loops go first: the copy of an inner header would look like a way into the outer loop.
     let chosen: Vec<_> =
         views.rev().filter_map(|view| Some((view, edge_into_body(func, view, limit)?))).collect();

@@ -15,6 +15,10 @@ use crate::{Context, Outcome};
 
 /// Promotion can free a slot whose address was held in another, and splitting can take two goes.
 const MAX_ROUNDS: usize = 6;
+/// The block arguments that a round may add, besides some for each value of the function. They can
+/// grow with variables times edges, so the slots that are left then stay in memory.
+const ARGUMENT_BUDGET: usize = 1 << 17;
+const ARGUMENTS_PER_VALUE: usize = 4;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut outcome = Outcome::Unchanged;
@@ -30,15 +34,18 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             continue;
         }
         let mut variable = Variable::new(func, &context.analyses);
-        let mut freed_address = false;
+        let budget = ARGUMENT_BUDGET + ARGUMENTS_PER_VALUE * func.value_count();
+        let (mut freed_address, mut promoted) = (false, 0);
         for &slot in &regular {
+            if variable.arguments > budget {
+                break;
+            }
+            promoted += 1;
             freed_address |= scan.holds_address[slot];
             promote_slot(func, &mut variable, &scan.touches[slot]);
         }
-        outcome |= context.settle(
-            func,
-            Outcome::Instructions.when(context.count("slots promoted", regular.len())),
-        );
+        outcome |= context
+            .settle(func, Outcome::Instructions.when(context.count("slots promoted", promoted)));
         if !freed_address {
             break;
         }
