@@ -7,6 +7,7 @@
 mod finish;
 mod names;
 mod order;
+mod preserve;
 mod translate;
 
 use std::fmt::Write;
@@ -119,7 +120,13 @@ impl<'c> Compiler<'c> {
         let Cranelift { isa, abi, options } = self.cranelift;
         self.context.set_disasm(options.listing);
         match self.context.compile(&**isa, &mut ControlPlane::default()).map_err(|e| e.inner) {
-            Ok(compiled) => finish::machine_code(func.symbol, compiled, &names, &**isa, *abi),
+            Ok(compiled) => {
+                let mut code = finish::machine_code(func.symbol, compiled, &names, &**isa, *abi)?;
+                if *abi == Abi::Lp64d {
+                    preserve::preserve_fs1(module, func, &mut code)?;
+                }
+                Ok(code)
+            }
             Err(CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge) => {
                 Err(Error::Declined("a function this large"))
             }

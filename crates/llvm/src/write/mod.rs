@@ -53,11 +53,13 @@ impl Writer<'_> {
     fn module(&mut self, options: &Options) -> fmt::Result {
         let module = self.module;
         let is_x86 = module.triple.architecture == Architecture::X86_64;
-        if is_x86 {
-            let layout =
-                "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
-            writeln!(self.out, "target datalayout = \"{layout}\"")?;
-        }
+        let layout = match is_x86 {
+            true => {
+                "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+            }
+            false => "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128",
+        };
+        writeln!(self.out, "target datalayout = \"{layout}\"")?;
         writeln!(self.out, "target triple = {}\n", bytes(triple_name(&module.triple).as_bytes()))?;
         for (tag, data) in &module.alias_tags {
             let root = self.node("!\"sinopia\"".into());
@@ -104,8 +106,8 @@ impl Writer<'_> {
         write!(self.out, "attributes #0 = {{ nounwind uwtable")?;
         match options.cpu {
             None if is_x86 => write!(self.out, r#" "target-cpu"="x86-64" "tune-cpu"="generic""#)?,
-            // Only LLVM's command line knows `native`.
-            None | Some("native") => {}
+            // Only LLVM's command line knows `native`, and `rv64gc` is no processor to it.
+            None | Some("native" | "rv64gc") => {}
             Some(cpu) => write!(self.out, r#" "target-cpu"={}"#, bytes(cpu.as_bytes()))?,
         }
         if !is_x86 {
