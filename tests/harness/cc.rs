@@ -88,6 +88,7 @@ fn refusals() -> Verdict {
     let folder = folder_with(&[
         ("asm.c", "int f(void) {\n  __asm__(\"cpuid\");\n  return 1;\n}\n"),
         ("one.c", "int f(void) { return 1; }\n"),
+        ("up.c", "void *f(void) { return __builtin_return_address(1); }\n"),
         ("wrong.c", "int f(void) { return x; }\n"),
         ("out", "as it was"),
     ])?;
@@ -98,7 +99,8 @@ fn refusals() -> Verdict {
         "-o",
         "code.ll",
     ]))?;
-    let cases: [(&[&str], &[&str]); 7] = [
+    let cases: [(&[&str], &[&str]); 8] = [
+        (&["cc", "-c", "up.c"], &["up.c:1:", "returnaddress"]),
         (&["cc", "one.c"], &["undefined reference to `main'"]),
         (&["cc", "-c", "asm.c"], &["asm.c:2:3", "inline assembly", "in `f`"]),
         (&["cc", "-c", "wrong.c"], &["wrong.c:1:22"]),

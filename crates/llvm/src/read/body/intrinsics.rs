@@ -6,9 +6,6 @@ use super::{Body, Values, one};
 use crate::read::cursor::Parsed;
 use crate::read::types::Ty;
 
-/// How far up the stack `__builtin_frame_address` may ask to look.
-const MAX_FRAMES: u128 = 0xffff;
-
 pub(super) struct Argument {
     pub ty: Ty,
     pub align: Align,
@@ -114,19 +111,17 @@ impl Body<'_, '_> {
     fn scalar_intrinsic(&mut self, name: &str, result: Ty, operands: &[Value]) -> Option<Value> {
         let (Ty::Scalar(ty), builder) = (result, &mut self.builder) else { return None };
         Some(match (name, operands) {
-            ("frameaddress" | "returnaddress", &[depth]) => {
-                let depth = builder.func.as_constant(depth).filter(|&depth| depth <= MAX_FRAMES)?;
-                let is_x86_64 = self.reader.symbols.outline.is_x86_64();
-                let (to_caller, to_return) = if is_x86_64 { (0, 8) } else { (-16, -8) };
-                let links = std::iter::repeat_n(to_caller, depth as usize);
+            // Callers need keep no frame pointers, so only the function's own frame can be found.
+            ("frameaddress" | "returnaddress", &[depth])
+                if builder.func.as_constant(depth) == Some(0) =>
+            {
                 let frame = builder.inst(Opcode::FrameAddress, Flags::empty(), Type::PTR, &[]);
-                links.chain((name == "returnaddress").then_some(to_return)).fold(
-                    frame,
-                    |frame, offset| {
-                        let link = builder.offset(frame, offset);
-                        builder.load(Type::PTR, link, Access::aligned(Align::natural(Type::PTR)))
-                    },
-                )
+                if name == "frameaddress" {
+                    return Some(frame);
+                }
+                let offset = if self.reader.symbols.outline.is_x86_64() { 8 } else { -8 };
+                let link = builder.offset(frame, offset);
+                builder.load(Type::PTR, link, Access::aligned(Align::natural(Type::PTR)))
             }
             ("stacksave", []) => builder.inst(Opcode::StackSave, Flags::empty(), Type::PTR, &[]),
             (
@@ -181,6 +176,17 @@ impl Body<'_, '_> {
             || arguments.iter().any(|argument| matches!(argument.ty, Ty::Aggregate(_)))
         {
             return Ok(None);
+        }
+        if let ("experimental.cttz.elts", Ty::Scalar(ty)) = (name, result) {
+            let none = self.builder.func.int(ty, operands[0].len() as i64);
+            let first_set = operands[0].iter().enumerate().rfold(none, |later, (index, &lane)| {
+                let (is_set, index) = (
+                    self.builder.binary_imm(Opcode::Ne, lane, 0),
+                    self.builder.func.int(ty, index as i64),
+                );
+                self.builder.select(is_set, index, later)
+            });
+            return Ok(Some(one(first_set)));
         }
         if let Some(operation) = name.strip_prefix("vector.reduce.") {
             let opcode = Opcode::from_name(operation)
