@@ -29,6 +29,7 @@ pub(crate) struct CallGraph {
     waits_for: Groups<Symbol, Symbol>,
     waiting: Groups<Symbol, Symbol>,
     mentions: Table<Symbol, u32>,
+    is_defined: Vec<bool>,
     pub finished: Vec<OnceLock<Callee>>,
 }
 
@@ -73,6 +74,7 @@ impl CallGraph {
             waits_for: Groups::new(count, edges.iter().copied()),
             waiting: Groups::new(count, edges.iter().map(|&(from, to)| (to, from))),
             mentions,
+            is_defined: module.symbols.keys().map(|symbol| module.defines(symbol)).collect(),
             finished: std::iter::repeat_with(OnceLock::new).take(count).collect(),
         }
     }
@@ -121,6 +123,11 @@ impl<'a> Callees<'a> {
     pub(crate) fn get(&self, symbol: Symbol) -> Option<&'a Callee> {
         self.graph.waits_for[self.caller].binary_search(&symbol).ok()?;
         self.graph.finished[symbol.index()].get()
+    }
+
+    /// Whether the module defines `symbol`. The module cannot tell while its bodies are out.
+    pub(crate) fn is_defined(&self, symbol: Symbol) -> bool {
+        self.graph.is_defined[symbol.index()]
     }
 
     /// How often the module mentioned `symbol` when this run of passes began.

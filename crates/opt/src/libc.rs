@@ -1,22 +1,25 @@
 //! What the C standard promises of its functions.
 
-use sinopia_ir::{Attrs, Linkage, Module, Symbol};
+use sinopia_ir::{Attrs, Linkage, Symbol};
+
+use crate::Context;
 
 /// The name of `symbol`, if it is a function from outside the module.
-pub(crate) fn name(module: &Module, symbol: Symbol) -> Option<&str> {
+pub(crate) fn name<'m>(context: &Context<'m>, symbol: Symbol) -> Option<&'m str> {
+    let module = context.module;
     let data = &module.symbols[symbol];
     (data.linkage == Linkage::External
-        && !module.defines(symbol)
+        && !context.callees.is_defined(symbol)
         && !module.attrs_of(symbol).contains(Attrs::NOBUILTIN))
     .then_some(&*data.name)
 }
 
 /// The attributes that `symbol` has for being a standard function.
-pub(crate) fn attrs(module: &Module, symbol: Symbol) -> Attrs {
+pub(crate) fn attrs(context: &Context<'_>, symbol: Symbol) -> Attrs {
     let contained = Attrs::WILLRETURN | Attrs::ARGMEMONLY;
     let sets_errno = Attrs::WILLRETURN | Attrs::ERRNOMEMONLY;
     let inspects = contained | Attrs::NOWRITE;
-    match name(module, symbol).unwrap_or_default() {
+    match name(context, symbol).unwrap_or_default() {
         "abort" | "exit" | "_Exit" | "longjmp" => Attrs::NORETURN,
         "malloc" | "calloc" => sets_errno | Attrs::ALLOCATES,
         "sqrt" | "sqrtf" | "sin" | "sinf" | "cos" | "cosf" | "tan" | "tanf" | "atan" | "atanf"

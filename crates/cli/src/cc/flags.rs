@@ -22,7 +22,7 @@ enum Audience {
     Sinopia,
     /// It asks for output that Sinopia does not give, and no program's meaning depends on it.
     Nobody,
-    /// It needs LLVM's passes or its back end.
+    /// It needs LLVM's passes or its back end, or another instruction set or ABI.
     Refused,
 }
 
@@ -38,7 +38,10 @@ const FLAGS: [(Audience, &str); 8] = [
         "-I+ -D+ -U+ -include+ -imacros+ -isystem+ -iquote+ -idirafter+ -isysroot+ \
         -iprefix+ -iwithprefixbefore+ -iwithprefix+ -MF+ -MT+ -MQ+ -MD -MMD -MP -Wp,* -Xpreprocessor+ -undef",
     ),
-    (Audience::Clang, "-Xclang+ -mllvm+ --param+"),
+    (
+        Audience::Clang,
+        "-Xclang+ -mllvm+ --param+ -mabi=lp64d -mabi=sysv -march=rv64gc* -march=rv64imafdc*",
+    ),
     (Audience::Assembler, "-Wa,* -Xassembler+"),
     (
         Audience::Linker,
@@ -50,7 +53,8 @@ const FLAGS: [(Audience, &str); 8] = [
     (
         Audience::Refused,
         "-fsanitize=* -fprofile-arcs -fprofile-generate* -fprofile-instr-generate* --coverage \
-        -coverage -p -pg -finstrument-functions* -fsplit-stack -fopenmp -fopenmp=* -emit-llvm -m32 -mx32",
+        -coverage -p -pg -finstrument-functions* -fsplit-stack -fopenmp -fopenmp=* -emit-llvm -m32 -mx32 \
+        -mabi=* -march=rv* -msoft-float -mno-sse -mno-sse2 -mgeneral-regs-only",
     ),
 ];
 
@@ -140,7 +144,7 @@ fn language(name: &str, what: &Path) -> Result<Option<Language>, Error> {
         "S" | "sx" | "assembler-with-cpp" => Language::Assembly("assembler-with-cpp"),
         "C" | "cc" | "cpp" | "cxx" | "c++" | "m" | "mm" | "objective-c" | "c-header" | "h" => {
             return Err(Error::Input(format!(
-                "{}: only C and assembly can be compiled",
+                "{}: only C and assembly can be compiled, not other languages or precompiled headers",
                 what.display()
             )));
         }

@@ -19,6 +19,8 @@ pub(super) struct Outline<'t> {
     /// Each variable, alias and function, in order, with its name.
     pub globals: Vec<(&'t str, Cursor<'t>)>,
     pub attribute_groups: FxHashMap<u64, Attrs>,
+    /// Whether any function is for a processor with AVX, which changes how wide vectors are passed.
+    pub has_avx: bool,
     /// Where each numbered metadata node starts; zero if there is none.
     metadata: Vec<u32>,
     /// For each function and label of it whose address is taken, that address: 1, 2 and so on.
@@ -34,6 +36,7 @@ impl<'t> Outline<'t> {
             types,
             globals,
             attribute_groups,
+            has_avx: false,
             metadata,
             label_addresses,
         };
@@ -95,6 +98,7 @@ impl<'t> Outline<'t> {
                 cursor.expect(b'{')?;
                 self.attribute_groups
                     .insert(number, function_attributes(cursor, &FxHashMap::default())?);
+                self.has_avx |= self.text[start.at..cursor.at].contains("+avx");
             }
             (_, "target") if cursor.eat_word("triple") => {
                 cursor.expect(b'=')?;

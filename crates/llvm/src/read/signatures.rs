@@ -40,6 +40,9 @@ impl<'t> Types<'t> {
             return Ok(());
         }
         for (_, field) in self.fields(ty, cursor)? {
+            if self.outline.has_avx && matches!(field, Ty::Vector { .. }) && self.size(field) > 16 {
+                return cursor.refuse("vectors that are passed in AVX registers");
+            }
             match self.packed(field) {
                 Some(register) => list.extend([register.into()]),
                 None => {

@@ -40,7 +40,7 @@ fn mark_calls(func: &mut Function, context: &Context<'_>) -> Outcome {
             let of_callee = |symbol| {
                 context
                     .callee(symbol)
-                    .map_or_else(|| declared(context.module, symbol), |callee| callee.attrs)
+                    .map_or_else(|| declared(context, symbol), |callee| callee.attrs)
             };
             let attrs = call.attrs
                 | func.as_symbol(call.callee).map_or(Attrs::empty(), of_callee) & INHERITED;
@@ -62,8 +62,8 @@ fn mark_calls(func: &mut Function, context: &Context<'_>) -> Outcome {
 }
 
 /// What the module says of `symbol`, and what the C standard does.
-fn declared(module: &Module, symbol: Symbol) -> Attrs {
-    module.attrs_of(symbol) | libc::attrs(module, symbol)
+fn declared(context: &Context<'_>, symbol: Symbol) -> Attrs {
+    context.module.attrs_of(symbol) | libc::attrs(context, symbol)
 }
 
 fn infer(func: &Function, context: &Context<'_>) -> Attrs {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::{Context, Outcome, libc};
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
-    let name_of = |inst| Some((inst, libc::name(context.module, func.direct_callee(inst)?)?));
+    let name_of = |inst| Some((inst, libc::name(context, func.direct_callee(inst)?)?));
     let calls: Vec<_> = func.all_insts().filter_map(name_of).collect();
     let mut outcome = Outcome::Unchanged;
     // Last first, so that splitting a block never moves an instruction twice.
