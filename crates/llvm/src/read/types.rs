@@ -45,7 +45,7 @@ enum Members {
 pub(super) type Parts = SmallVec<[(u64, Type); 2]>;
 
 pub(super) struct Types<'t> {
-    outline: &'t Outline<'t>,
+    pub(super) outline: &'t Outline<'t>,
     aggregates: Vec<Aggregate>,
     named: FxHashMap<&'t str, Ty>,
     depth: usize,
