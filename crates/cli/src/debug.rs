@@ -1,5 +1,6 @@
 //! `reduce` and `bisect`. Each trial is a process of its own, since it may crash or never end.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
@@ -39,6 +40,9 @@ struct Transcript {
 struct Trials<'a> {
     request: &'a Investigate,
     folder: TempDir,
+    /// What the first case should do, if all the trials should. Bisection tries programs that a
+    /// faulty pass has changed already, which agree with their own IR.
+    meaning: Option<OnceCell<Transcript>>,
 }
 
 impl Trials<'_> {
@@ -97,13 +101,20 @@ impl Trials<'_> {
         if actual.status == Some(BUG_STATUS.into()) && errors.contains("bug in Sinopia") {
             return Ok(Some(Failure::Crash));
         }
+        if let Some(expected) = self.meaning.as_ref().and_then(OnceCell::get) {
+            return Ok((actual != *expected).then_some(Failure::Mismatch));
+        }
         // A run that is undefined or too long shows nothing.
         let steps = (self.request.timeout * STEPS_PER_SECOND).to_string();
         let (expected, complaint) =
             run("run", &["--interpret", "-O0", "--max-steps", &steps].map(Into::into))?;
         let has_meaning =
             expected.status.is_some() && !complaint.lines().any(|line| line.starts_with("error: "));
-        Ok((has_meaning && actual != expected).then_some(Failure::Mismatch))
+        let failure = (has_meaning && actual != expected).then_some(Failure::Mismatch);
+        if let Some(meaning) = &self.meaning {
+            meaning.get_or_init(|| expected);
+        }
+        Ok(failure)
     }
 }
 
@@ -111,6 +122,7 @@ impl Trials<'_> {
 fn investigate<T>(
     compiler: &mut Compiler,
     request: &Investigate,
+    keeps_meaning: bool,
     search: impl FnOnce(Case, &reduce::Options, &mut dyn FnMut(&Case) -> bool) -> T,
 ) -> Result<T, Error> {
     let options = request.settings.options();
@@ -120,6 +132,7 @@ fn investigate<T>(
     };
     let trials = Trials {
         request,
+        meaning: keeps_meaning.then(OnceCell::new),
         folder: TempDir::with_prefix("sinopia")
             .map_err(Error::io("make a folder in", &std::env::temp_dir()))?,
     };
@@ -149,7 +162,7 @@ fn investigate<T>(
 }
 
 pub(crate) fn reduce(compiler: &mut Compiler, request: &Reduce) -> Result<ExitCode, Error> {
-    let case = investigate(compiler, &request.case, |case, options, fails| {
+    let case = investigate(compiler, &request.case, false, |case, options, fails| {
         reduce::reduce(case, options, fails)
     })?;
     let text = format!("// passes: {}\n{}", case.pipeline, case.module);
@@ -163,7 +176,7 @@ pub(crate) fn reduce(compiler: &mut Compiler, request: &Reduce) -> Result<ExitCo
 }
 
 pub(crate) fn bisect(compiler: &mut Compiler, request: &Investigate) -> Result<ExitCode, Error> {
-    let verdict = match investigate(compiler, request, |case, options, fails| {
+    let verdict = match investigate(compiler, request, true, |case, options, fails| {
         reduce::bisect(&case, options, fails)
     })? {
         Culprit::NoPass => "it fails with no pass at all, so the back end is at fault".into(),

@@ -19,6 +19,7 @@ impl Generator<'_, '_> {
             1 => self.dynamic_scope(),
             2 if self.world.features.x86_64 => self.variadic_call(),
             3..=5 if self.world.features.x86_64 => self.vector_work(),
+            6 if self.choices.one_in(4) => self.frame_alignment(),
             _ => self.atomic(),
         }
     }
@@ -44,6 +45,13 @@ impl Generator<'_, '_> {
             &[address, first, second][..opcode.arity().unwrap_or(0)],
         );
         self.assign(old);
+    }
+
+    fn frame_alignment(&mut self) {
+        let frame = self.builder.inst(Opcode::FrameAddress, Flags::empty(), Type::PTR, &[]);
+        let address = self.builder.cast(Opcode::Ptrtoint, Type::I64, frame);
+        let misalignment = self.builder.binary_imm(Opcode::And, address, 7);
+        self.assign(misalignment);
     }
 
     fn dynamic_scope(&mut self) {

@@ -47,7 +47,11 @@ impl Interpreter<'_> {
             Opcode::AtomicAdd | Opcode::AtomicSwap | Opcode::AtomicCas => {
                 return self.atomic(opcode, ty, operands);
             }
-            Opcode::FrameAddress => return Err(Cause::Unsupported("give the address of a frame")),
+            Opcode::FrameAddress => {
+                // There are no frames here, so all that is known of one is its alignment.
+                let unknown = if self.options.track_arbitrary_bits { u64::MAX << 3 } else { 0 };
+                return Ok(Scalar { arbitrary: unknown.into(), ..Scalar::new(0) });
+            }
             Opcode::Trap => return Err(Cause::Abort),
             _ => {}
         }
