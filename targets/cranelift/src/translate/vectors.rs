@@ -44,6 +44,12 @@ impl Translator<'_> {
             LanesEqual | LanesGreater => {
                 let ([a, b], equal) = (operands(self), opcode == LanesEqual);
                 if ty.lane().is_float() {
+                    // Cranelift 0.135 folds an unaligned load into `cmpps`, which then faults. Two
+                    // casts hide the load from it, and cost nothing.
+                    let [a, b] = [a, b].map(|operand| {
+                        let bytes = self.reinterpret(operand, I8X16);
+                        self.reinterpret(bytes, to)
+                    });
                     self.at.ins().fcmp(
                         if equal { FloatCC::Equal } else { FloatCC::GreaterThan },
                         a,
