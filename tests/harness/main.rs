@@ -6,10 +6,12 @@ mod command_line;
 mod csmith;
 mod debugging;
 mod errors;
+mod inspect;
 mod limits;
 mod mutations;
 mod passes;
 mod programs;
+mod search;
 mod signatures;
 mod support;
 mod targets;
@@ -26,6 +28,8 @@ fn main() -> std::process::ExitCode {
         errors::trials(),
         passes::trials(),
         command_line::trials(),
+        inspect::trials(),
+        search::trials(),
         limits::trials(),
         mutations::trials(),
     ];

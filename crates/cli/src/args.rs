@@ -30,6 +30,10 @@ pub(crate) enum Command {
     },
     /// List the passes
     Passes,
+    #[command(flatten)]
+    Search(crate::search::Command),
+    #[command(flatten)]
+    Inspect(crate::inspect::Command),
     /// Shrink an input and its passes while they still fail
     Reduce(Reduce),
     /// Name the first pass, and the function, at fault in a failure

@@ -5,6 +5,8 @@ mod cc;
 mod commands;
 mod crash;
 mod debug;
+mod inspect;
+mod search;
 mod terminal;
 
 use std::path::Path;
@@ -29,6 +31,8 @@ pub fn main() -> ExitCode {
         Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
         Command::Cc { args } => cc::run(args),
         Command::Passes => commands::passes(),
+        Command::Search(command) => search::run(command),
+        Command::Inspect(command) => inspect::run(command),
         Command::Reduce(reduce) => {
             with_compiler(&reduce.case.settings, |c| debug::reduce(c, &reduce))
         }

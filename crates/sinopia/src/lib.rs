@@ -40,6 +40,6 @@ pub use source::{Diagnostics, Source};
 pub use target_lexicon::Triple;
 pub use toolchain::Toolchain;
 pub use {
-    sinopia_abi as abi, sinopia_interp as interp, sinopia_ir as ir, sinopia_jit as jit,
-    sinopia_reduce as reduce,
+    sinopia_abi as abi, sinopia_inspect as inspect, sinopia_interp as interp, sinopia_ir as ir,
+    sinopia_jit as jit, sinopia_reduce as reduce, sinopia_search as search,
 };

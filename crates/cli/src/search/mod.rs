@@ -1,0 +1,13 @@
+//! `compare` and `search`.
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use sinopia::Error;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {}
+
+pub(crate) fn run(command: Command) -> Result<ExitCode, Error> {
+    match command {}
+}

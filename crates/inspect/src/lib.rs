@@ -1,0 +1,1 @@
+//! Dataflow facts and diagnostics, in terms of source lines and variables.

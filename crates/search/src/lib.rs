@@ -1,0 +1,1 @@
+//! Cost models, and the search over orders of passes and their reverses.

@@ -1,0 +1,7 @@
+//! `compare` and `search`.
+
+use libtest_mimic::Trial;
+
+pub(crate) fn trials() -> Vec<Trial> {
+    Vec::new()
+}
