@@ -98,7 +98,10 @@ fn outputs_may_be_devices_and_links() -> Verdict {
     };
     same("a pipe", &emit("-")?, &emit("/dev/stdout")?)?;
     same("the output", "", &(emit("/dev/null")? + &emit("link")?))?;
-    same("the link's target", &emit("-")?, &fs::read_to_string(folder.path().join("target"))?)
+    same("the link's target", &emit("-")?, &fs::read_to_string(folder.path().join("target"))?)?;
+    fs::remove_file(folder.path().join("target"))?;
+    emit("link")?;
+    same("a new target", &emit("-")?, &fs::read_to_string(folder.path().join("target"))?)
 }
 
 fn failed_writes_are_ordinary_errors() -> Verdict {
@@ -108,6 +111,12 @@ fn failed_writes_are_ordinary_errors() -> Verdict {
         assert!(
             Outcome::of(&mut emit(to))?.with_status(1)?.stderr.starts_with("error: cannot write")
         );
+    }
+    let stderr = Outcome::of(&mut emit("absent/out"))?.stderr;
+    assert!(stderr.contains("absent/out: No such file or directory"), "{stderr}");
+    for flag in ["--help", "--version"] {
+        let full = fs::File::options().write(true).open("/dev/full")?;
+        Outcome::of(sinopia(folder.path(), &[flag]).stdout(full))?.with_status(1)?;
     }
     // Other tests fork, and a child can hold the reading end for a moment, so write more than fits.
     fs::write(folder.path().join(HELLO.0), format!("pub var big: [u8; {0}] = [1; {0}];", 1 << 20))?;

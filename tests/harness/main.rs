@@ -11,6 +11,7 @@ mod limits;
 mod mutations;
 mod passes;
 mod programs;
+mod refusals;
 mod search;
 mod signatures;
 mod support;
@@ -21,6 +22,7 @@ fn main() -> std::process::ExitCode {
         programs::trials(),
         c_programs::trials(),
         cc::trials(),
+        refusals::trials(),
         csmith::trials(),
         debugging::trials(),
         signatures::trials(),

@@ -25,18 +25,9 @@ pub fn main() -> ExitCode {
     let is_named_cc = args.next().is_some_and(|name| Path::new(&name).ends_with("sinopia-cc"));
     // Cargo's `cc` crate leaves the second word out when it asks which compiler this is.
     let is_cc = is_named_cc || args.peek().is_some_and(|first| first == "-E" || first == "-?");
-    let command = if is_cc { Command::Cc { args: args.collect() } } else { Cli::parse().command };
-    let status = match command {
-        Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),
-        Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
-        Command::Cc { args } => cc::run(args),
-        Command::Passes => commands::passes(),
-        Command::Search(command) => search::run(command),
-        Command::Inspect(command) => inspect::run(command),
-        Command::Reduce(reduce) => {
-            with_compiler(&reduce.case.settings, |c| debug::reduce(c, &reduce))
-        }
-        Command::Bisect(case) => with_compiler(&case.settings, |c| debug::bisect(c, &case)),
+    let status = match is_cc {
+        true => cc::run(args.collect()),
+        false => Cli::try_parse().map_or_else(terminal::show_usage, |cli| perform(cli.command)),
     };
     status.unwrap_or_else(|error| {
         terminal::show_error(&error);
@@ -49,6 +40,21 @@ pub fn main() -> ExitCode {
             _ => 1,
         })
     })
+}
+
+fn perform(command: Command) -> Result<ExitCode, Error> {
+    match command {
+        Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),
+        Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
+        Command::Cc { args } => cc::run(args),
+        Command::Passes => commands::passes(),
+        Command::Search(command) => search::run(command),
+        Command::Inspect(command) => inspect::run(command),
+        Command::Reduce(reduce) => {
+            with_compiler(&reduce.case.settings, |c| debug::reduce(c, &reduce))
+        }
+        Command::Bisect(case) => with_compiler(&case.settings, |c| debug::bisect(c, &case)),
+    }
 }
 
 fn with_compiler(

@@ -1,14 +1,27 @@
 //! What the command prints.
 
 use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use sinopia::{Error, Report};
 
 pub(crate) fn write_stdout(bytes: &[u8]) -> Result<(), Error> {
     let mut stdout = io::stdout().lock();
-    let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
-    written.map_err(|cause| Error::Io { action: "write to standard output".into(), cause })
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(unwritten)
+}
+
+fn unwritten(cause: io::Error) -> Error {
+    Error::Io { action: "write to standard output".into(), cause }
+}
+
+/// Prints the help or the version that was asked for, or what is wrong with the call.
+pub(crate) fn show_usage(usage: clap::Error) -> Result<ExitCode, Error> {
+    let printed = usage.print().and_then(|()| io::stdout().flush());
+    if usage.use_stderr() {
+        return Ok(ExitCode::from(2));
+    }
+    printed.map(|()| ExitCode::SUCCESS).map_err(unwritten)
 }
 
 /// If standard error is closed, there is nobody left to tell.

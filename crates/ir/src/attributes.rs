@@ -95,6 +95,9 @@ impl Align {
     /// No alignment at all.
     pub const ONE: Self = Self(0);
 
+    /// The bytes that a slot, a datum or a parameter can be aligned to, at most.
+    pub const LIMIT: u64 = 4096;
+
     /// The alignment of this many bytes, if that is a power of two below 2³².
     pub const fn new(bytes: u64) -> Option<Self> {
         if bytes.is_power_of_two() && bytes < 1 << 32 {

@@ -19,7 +19,6 @@ use crate::{
 const DATA_LIMIT: u64 = 2040 << 20;
 /// The bytes of one function's slots, and of one signature's by-value parameters.
 const STACK_LIMIT: u64 = 1 << 30;
-const ALIGN_LIMIT: u64 = 4096;
 const PARAM_LIMIT: usize = 1 << 14;
 const RESULT_LIMIT: usize = 255;
 
@@ -100,7 +99,7 @@ pub fn verify_symbols(module: &Module) -> Result<(), VerifyError> {
 }
 
 fn check_align(align: Align) -> Verdict {
-    require!(align.bytes() <= ALIGN_LIMIT, "an alignment exceeds {ALIGN_LIMIT}");
+    require!(align.bytes() <= Align::LIMIT, "an alignment exceeds {}", Align::LIMIT);
     Ok(())
 }
 

@@ -26,7 +26,7 @@ pub fn clang(options: &Options) -> Result<Command, Error> {
         action: format!(
             "find clang, which reads C (on Debian, install clang-19, or set {SETTING})"
         ),
-        cause: io::ErrorKind::NotFound.into(),
+        cause: io::Error::new(io::ErrorKind::NotFound, "it is not on PATH"),
     })?;
     let mut command = Command::new(program);
     command.args(
@@ -74,7 +74,7 @@ pub(crate) fn translate(
 
 /// The error for a `fault` in the IR of `source`. A second translation, with lines, finds its place.
 pub(crate) fn refusal(source: &Source, options: &Options, fault: &Diagnostic) -> Error {
-    let place = translate(source, options, &["-gline-tables-only", "-w"]).ok().and_then(|ir| {
+    let place = translate(source, options, &["-g", "-w"]).ok().and_then(|ir| {
         let again = sinopia_llvm::read(&ir.text, false).err()?;
         sinopia_llvm::source_place(&ir.text, again.span)
     });

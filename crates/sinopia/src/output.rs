@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use crate::Error;
 
@@ -29,16 +29,30 @@ fn replace(path: &Path, bytes: &[u8], permissions: Permissions) -> io::Result<()
         return File::options().append(true).open(path)?.write_all(bytes);
     }
     // A symbolic link stays, and its target is replaced.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let path = follow_links(path)?;
     let folder = path.parent().unwrap_or(&path);
-    // The user has not heard of the temporary file, so errors do not name it.
-    let without_path = |error: io::Error| io::Error::from(error.kind());
-    let mut file = tempfile::Builder::new()
-        .prefix(".sinopia")
-        .permissions(fs::Permissions::from_mode(permissions as u32))
-        .tempfile_in(folder)
-        .map_err(without_path)?;
+    // The user has not heard of the temporary file, and `tempfile_in` would name it in errors.
+    let mut options = File::options();
+    options.write(true).create_new(true).mode(permissions as u32);
+    let mut file =
+        tempfile::Builder::new().prefix(".sinopia").make_in(folder, |path| options.open(path))?;
     file.as_file_mut().write_all(bytes)?;
     file.persist(&path)?;
     Ok(())
+}
+
+/// Where `path` leads, even if nothing is there yet.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    loop {
+        // A circle of links is an error here, so the loop ends.
+        match (fs::canonicalize(&path), fs::read_link(&path)) {
+            (Err(error), Ok(target)) if error.kind() == io::ErrorKind::NotFound => {
+                path.pop();
+                path.push(target);
+            }
+            (Err(error), _) if error.kind() == io::ErrorKind::NotFound => return Ok(path),
+            (found, _) => return found,
+        }
+    }
 }

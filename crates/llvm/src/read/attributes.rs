@@ -3,19 +3,23 @@
 use rustc_hash::FxHashMap;
 use sinopia_ir::{Align, Attrs, Passing};
 
-use super::cursor::{Cursor, Parsed};
+use super::cursor::{Cursor, Parsed, named};
 use super::types::Types;
 
+/// Each group by its number. One that is refused is so only where it is used.
+pub(super) type Groups = FxHashMap<u64, Parsed<Attrs>>;
+
 /// Reads attributes and `#N` groups, up to whatever else follows them.
-pub(super) fn function_attributes(
-    cursor: &mut Cursor<'_>,
-    groups: &FxHashMap<u64, Attrs>,
-) -> Parsed<Attrs> {
+pub(super) fn function_attributes(cursor: &mut Cursor<'_>, groups: &Groups) -> Parsed<Attrs> {
     let mut attrs = Attrs::empty();
     loop {
         let start = *cursor;
         if cursor.eat(b'#') {
-            attrs |= groups.get(&cursor.number()?).copied().unwrap_or_default();
+            match groups.get(&cursor.number()?) {
+                Some(Ok(group)) => attrs |= *group,
+                Some(Err(fault)) => return Err(start.blame(fault)),
+                None => {}
+            }
             continue;
         }
         if matches!(cursor.peek(), b'"' | b'=' | b'(') {
@@ -39,7 +43,7 @@ pub(super) fn function_attributes(
             "memory" => memory_effects(cursor)?,
             word @ ("naked" | "strictfp" | "sanitize_address" | "sanitize_thread"
             | "sanitize_memory") => {
-                return start.refuse(format_args!("the attribute `{word}`"));
+                return start.refuse(format_args!("the attribute {}", named(word)));
             }
             _ => Attrs::empty(),
         };
@@ -80,6 +84,15 @@ pub(super) struct ValueAttributes {
 pub(super) fn alignment(cursor: &mut Cursor<'_>) -> Parsed<Align> {
     let start = *cursor;
     Align::new(cursor.number()?).map_or_else(|| start.expected("a power of two below 2³²"), Ok)
+}
+
+/// `align`, if a variable or an argument can have it.
+pub(super) fn storable(align: Align, at: &Cursor<'_>) -> Parsed<Align> {
+    let (bytes, limit) = (align.bytes(), Align::LIMIT);
+    if bytes > limit {
+        return at.refuse(format_args!("an alignment of {bytes}, or any over {limit}"));
+    }
+    Ok(align)
 }
 
 /// Reads them, and with them the fast-math flags and the calling convention before a result.
@@ -132,7 +145,7 @@ pub(super) fn value_attributes<'t>(
                     "inreg" | "nest" | "inalloca" | "preallocated" | "byref" | "alignstack"
                 ) =>
             {
-                return start.refuse(format_args!("the calling convention that `{word}` asks for"));
+                return start.refuse(format_args!("the calling convention {}", named(word)));
             }
             _ => {
                 *cursor = start;
@@ -141,7 +154,7 @@ pub(super) fn value_attributes<'t>(
         }
     }
     if let (Passing::ByValue { align, .. }, Some(stated)) = (&mut passing, stated) {
-        *align = stated;
+        *align = storable(stated, cursor)?;
     }
     Ok(ValueAttributes { passing, noalias, align: stated.unwrap_or_default() })
 }

@@ -82,7 +82,7 @@ impl Constants<'_, '_> {
                 }
             }
             ("", _) => self.members(ty, offset, take)?,
-            _ => return start.refuse("this constant expression"),
+            _ => return start.refuse("a constant expression that gives a vector or an aggregate"),
         }
         Ok(())
     }

@@ -209,12 +209,16 @@ impl<'t> Cursor<'t> {
         if is_first { Ok(true) } else { self.expect(b',').map(|()| true) }
     }
 
-    #[cold]
-    pub(super) fn fail<T>(&self, message: impl Display) -> Parsed<T> {
+    /// The next token.
+    fn span(&self) -> Span {
         let first =
             self.text[self.at..].chars().next().filter(|&c| c != '\n').map_or(0, char::len_utf8);
-        let end = self.at + first + if first == 1 { self.word_length(1) } else { 0 };
-        Err(Box::new(Diagnostic::new(Span::new(self.at, end), message.to_string())))
+        Span::new(self.at, self.at + first + if first == 1 { self.word_length(1) } else { 0 })
+    }
+
+    #[cold]
+    pub(super) fn fail<T>(&self, message: impl Display) -> Parsed<T> {
+        Err(Box::new(Diagnostic::new(self.span(), message.to_string())))
     }
 
     #[cold]
@@ -222,10 +226,39 @@ impl<'t> Cursor<'t> {
         self.fail(format_args!("expected {what}"))
     }
 
+    /// Moves `fault` here, from the definition of something that is used here.
+    #[cold]
+    pub(super) fn blame(&self, fault: &Diagnostic) -> Box<Diagnostic> {
+        let origin = fault.note.map_or(fault.span, |(span, _)| span);
+        Box::new(
+            Diagnostic::new(self.span(), &fault.message).with_note(origin, "it is stated here"),
+        )
+    }
+
     /// Refuses valid IR whose meaning cannot be kept.
     #[cold]
     pub(super) fn refuse<T>(&self, what: impl Display) -> Parsed<T> {
         self.fail(format_args!("Sinopia does not support {what}"))
+    }
+}
+
+/// One of LLVM's words for a message, with what C calls it if that differs.
+pub(super) fn named(word: &str) -> String {
+    let in_c = match word {
+        "win64cc" => "ms_abi",
+        "half" => "_Float16",
+        "bfloat" => "__bf16",
+        "strictfp" => "-frounding-math` or `FENV_ACCESS",
+        _ => return format!("`{word}`"),
+    };
+    format!("`{word}` (`{in_c}` in C)")
+}
+
+/// Adds to a fault the name of the function or the variable that it is in.
+pub(super) fn within(name: &str) -> impl FnOnce(Box<Diagnostic>) -> Box<Diagnostic> {
+    move |mut fault| {
+        fault.message += &format!(", in `{name}`");
+        fault
     }
 }
 

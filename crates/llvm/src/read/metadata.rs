@@ -153,7 +153,7 @@ impl<'t> Metadata<'t> {
         }
     }
 
-    fn number_field(&self, number: u64, name: &str) -> Option<u64> {
+    pub(super) fn number_field(&self, number: u64, name: &str) -> Option<u64> {
         let mut value = self.field(number, name)?;
         value.eat(b'!');
         value.eat_number()
@@ -164,9 +164,8 @@ impl<'t> Metadata<'t> {
     }
 
     pub(super) fn location(&self, number: u64) -> Option<Location> {
-        let scopes = std::iter::successors(self.number_field(number, "scope"), |&scope| {
-            self.number_field(scope, "scope")
-        });
+        let scopes =
+            std::iter::successors(Some(number), |&scope| self.number_field(scope, "scope"));
         let file = scopes
             .take(MAX_CHAIN)
             .find_map(|scope| self.files.get(&self.number_field(scope, "file")?))?;

@@ -13,6 +13,7 @@ mod constants;
 mod cursor;
 mod metadata;
 mod outline;
+mod place;
 mod signatures;
 mod symbols;
 mod types;
@@ -20,34 +21,18 @@ mod types;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
-use sinopia_ir::diagnostic::{Diagnostic, Span};
+use sinopia_ir::diagnostic::Diagnostic;
 use sinopia_ir::{Attrs, Module, SymbolKind, verify_function, verify_symbols};
 
 use self::body::BodyReader;
 use self::cursor::{Cursor, Parsed};
-use self::metadata::Metadata;
 use self::outline::Outline;
+pub use self::place::source_place;
 use self::symbols::{Definition, Symbols};
 
 /// Translates `text`, and verifies the result. If `parallel`, rayon's current pool reads the bodies.
 pub fn read(text: &str, parallel: bool) -> Result<Module, Diagnostic> {
     translate(text, parallel).map_err(|fault| *fault)
-}
-
-/// `FILE:LINE:COLUMN` of the source that the instruction at `span` came from, if `text` says.
-pub fn source_place(text: &str, span: Span) -> Option<String> {
-    let outline = Outline::new(text).ok()?;
-    let rest = text.get(span.start as usize..)?;
-    // An `invoke` and a `callbr` go on in a second line.
-    let mut lines = rest
-        .lines()
-        .enumerate()
-        .take_while(|(index, line)| *index == 0 || line.starts_with("    "));
-    let (_, node) = lines.find_map(|(_, line)| line.rsplit_once("!dbg !"))?;
-    let mut module = Module::new(outline.triple.clone());
-    let place =
-        Metadata::new(&outline, &mut module).location(Cursor::new(node, 0).eat_number()?)?;
-    Some(format!("{}:{}:{}", module.files[place.file], place.line, place.column))
 }
 
 fn translate(text: &str, parallel: bool) -> Parsed<Module> {

@@ -2,10 +2,9 @@
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
-use sinopia_ir::Attrs;
 use target_lexicon::{Architecture, HOST, Triple};
 
-use super::attributes::function_attributes;
+use super::attributes::{Groups, function_attributes};
 use super::cursor::{Cursor, Parsed, unescape_text};
 
 /// Spans are 32-bit.
@@ -18,7 +17,7 @@ pub(super) struct Outline<'t> {
     pub types: FxHashMap<&'t str, Cursor<'t>>,
     /// Each variable, alias and function, in order, with its name.
     pub globals: Vec<(&'t str, Cursor<'t>)>,
-    pub attribute_groups: FxHashMap<u64, Attrs>,
+    pub attribute_groups: Groups,
     /// Whether any function is for a processor with AVX, which changes how wide vectors are passed.
     pub has_avx: bool,
     /// Where each numbered metadata node starts; zero if there is none.
@@ -97,7 +96,7 @@ impl<'t> Outline<'t> {
                 cursor.expect(b'=')?;
                 cursor.expect(b'{')?;
                 self.attribute_groups
-                    .insert(number, function_attributes(cursor, &FxHashMap::default())?);
+                    .insert(number, function_attributes(cursor, &Groups::default()));
                 self.has_avx |= self.text[start.at..cursor.at].contains("+avx");
             }
             (_, "target") if cursor.eat_word("triple") => {

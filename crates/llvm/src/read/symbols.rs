@@ -7,10 +7,10 @@ use sinopia_ir::{
     Symbol, SymbolData, SymbolKind, SymbolTraits, Type,
 };
 
-use super::attributes::{alignment, function_attributes};
+use super::attributes::{alignment, function_attributes, storable};
 use super::body::library_functions;
 use super::constants::{Constant, Constants, Piece};
-use super::cursor::{Cursor, Parsed, unescape_text};
+use super::cursor::{Cursor, Parsed, unescape_text, within};
 use super::metadata::Metadata;
 use super::outline::Outline;
 use super::types::Types;
@@ -126,11 +126,11 @@ impl<'t> Symbols<'t> {
         }
         let types = &mut Types::new(outline);
         for &(name, mut cursor) in &ordinary {
-            if cursor.peek() == b'@' {
-                symbols.variable(&mut cursor, types, module)?
-            } else {
-                symbols.function(name, &mut cursor, types, module)?
-            }
+            let read = match cursor.peek() {
+                b'@' => symbols.variable(&mut cursor, types, module),
+                _ => symbols.function(name, &mut cursor, types, module),
+            };
+            read.map_err(within(name))?;
         }
         for &(name, mut cursor) in special.iter().filter(|(_, start)| start.peek() == b'@') {
             symbols.special_variable(name, &mut cursor, types, module)?;
@@ -187,7 +187,12 @@ impl<'t> Symbols<'t> {
         types.parameters(cursor, &mut signature)?;
         attrs |= function_attributes(cursor, &self.outline.attribute_groups)?;
         if !is_defined
-            && self.outline.attribute_groups.values().any(|group| group.contains(Attrs::NOBUILTIN))
+            && self
+                .outline
+                .attribute_groups
+                .values()
+                .flatten()
+                .any(|group| group.contains(Attrs::NOBUILTIN))
         {
             attrs |= Attrs::NOBUILTIN;
         }
@@ -232,7 +237,7 @@ impl<'t> Symbols<'t> {
             let Constant::Address(target, offset @ 0..) =
                 (Constants { symbols: self, types, cursor }).scalar(Type::PTR, 0)?
             else {
-                return start.refuse("this alias");
+                return start.refuse("an alias of anything but a place in a definition");
             };
             data.kind = SymbolKind::Alias { target, offset: offset as u64 };
         } else if !matches!(keyword, "global" | "constant") {
@@ -242,6 +247,7 @@ impl<'t> Symbols<'t> {
             let align = placement(cursor, data)?
                 .unwrap_or(contents.align)
                 .max(if contents.relocations.is_empty() { Align::ONE } else { contents.align });
+            let align = storable(align, &start)?;
             data.kind =
                 SymbolKind::Data(Some(Data { align, writable: keyword == "global", ..contents }));
         }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use sinopia_ir::{Align, Type};
 use smallvec::SmallVec;
 
-use super::cursor::{Cursor, Parsed};
+use super::cursor::{Cursor, Parsed, named};
 use super::outline::Outline;
 
 /// How deep types and constants may nest.
@@ -74,7 +74,7 @@ impl<'t> Types<'t> {
             "fp128" => Type::F128,
             "ptr" => return start.refuse("address spaces"),
             word @ ("half" | "bfloat" | "ppc_fp128" | "token" | "x86_amx") => {
-                return start.refuse(format_args!("the type `{word}`"));
+                return start.refuse(format_args!("the type {}", named(word)));
             }
             word => match word.strip_prefix('i').and_then(|bits| bits.parse().ok()) {
                 Some(bits @ 1..=Type::MAX_INT_BITS) => Type::int(bits),
@@ -113,7 +113,7 @@ impl<'t> Types<'t> {
         };
         let ty = match definition.eat_word("opaque") {
             true => self.add(0, Align::ONE, Members::Struct([].into())),
-            false => self.parse_sized(&mut definition)?,
+            false => self.parse_sized(&mut definition).map_err(|fault| start.blame(&fault))?,
         };
         self.named.insert(name, ty);
         Ok(ty)
@@ -132,7 +132,7 @@ impl<'t> Types<'t> {
                 (Ty::Scalar(lane), true) if (1..=MAX_PARTS as u64).contains(&count) => {
                     Ty::Vector { lane, lanes: count as u16 }
                 }
-                (_, true) => return start.refuse("this vector"),
+                (_, true) => return start.refuse("a vector of this type or length"),
                 (element, false) => {
                     cursor.expect(b']')?;
                     self.add(

@@ -1,7 +1,8 @@
 //! The names inside a function, and the reading of operands.
 
 use rustc_hash::FxHashMap;
-use sinopia_ir::{Block, Flags, Function, Opcode, Type, Value};
+use sinopia_flow::DepthFirst;
+use sinopia_ir::{Block, Builder, Flags, Function, Opcode, Type, Value};
 
 use super::{Body, Values, one};
 use crate::read::constants::{Constant, Constants, Piece};
@@ -33,6 +34,8 @@ pub(super) struct Locals<'t> {
     parts: Vec<Value>,
     /// The first uses of locals that were not yet defined.
     early_uses: Vec<(usize, Cursor<'t>)>,
+    /// Where a value was defined as itself, which only unreachable code may do.
+    circles: Vec<(Block, Cursor<'t>)>,
 }
 
 impl<'t> Locals<'t> {
@@ -41,6 +44,7 @@ impl<'t> Locals<'t> {
         self.named.clear();
         self.parts.clear();
         self.early_uses.clear();
+        self.circles.clear();
     }
 
     #[inline]
@@ -114,12 +118,13 @@ impl<'t> Locals<'t> {
     #[inline]
     pub(super) fn define(
         &mut self,
-        func: &mut Function,
+        builder: &mut Builder<'_>,
         place: usize,
         values: &[Value],
-        at: &Cursor<'_>,
+        at: &Cursor<'t>,
     ) -> Parsed<()> {
         if !matches!(self.entries[place].local, Local::Unseen) {
+            let (block, func) = (builder.block(), &mut *builder.func);
             let fits = |placeholders: &Values| {
                 placeholders
                     .iter()
@@ -132,9 +137,12 @@ impl<'t> Locals<'t> {
                 return at.fail("this name is defined twice, or used with another type");
             };
             for (old, &new) in placeholders.into_iter().zip(values) {
-                // Only unreachable code can define a value as itself.
-                let new =
-                    if func.resolve(new) == old { func.constant(func.ty(old), 0) } else { new };
+                let new = if func.resolve(new) == old {
+                    self.circles.push((block, *at));
+                    func.constant(func.ty(old), 0)
+                } else {
+                    new
+                };
                 func.replace(old, new);
             }
         }
@@ -176,6 +184,15 @@ impl<'t> Locals<'t> {
         let was_defined = entry.is_defined;
         *entry = Entry { local: Local::Label(block), is_defined: was_defined | defines };
         Ok((block, was_defined))
+    }
+
+    pub(super) fn check_circles(&self, func: &Function) -> Parsed<()> {
+        if self.circles.is_empty() {
+            return Ok(());
+        }
+        let order = DepthFirst::new(func);
+        let reached = self.circles.iter().find(|&&(block, _)| order.is_reachable(block));
+        reached.map_or(Ok(()), |(_, at)| at.fail("this value is defined in terms of itself"))
     }
 
     pub(super) fn check_all_defined(&self) -> Parsed<()> {

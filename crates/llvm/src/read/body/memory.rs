@@ -20,7 +20,7 @@ enum Ordering {
 
 impl Body<'_, '_> {
     pub(super) fn alloca(&mut self) -> Parsed<Value> {
-        let ty = self.ty()?;
+        let (start, ty) = (self.cursor, self.ty()?);
         let count = self.eat_operand_comma().then(|| self.typed_scalar()).transpose()?;
         let (size, align) = (
             self.reader.types.size(ty),
@@ -33,7 +33,7 @@ impl Body<'_, '_> {
         {
             let slot = func.slots.push(SlotData {
                 size: size.saturating_mul(count as u64),
-                align,
+                align: crate::read::attributes::storable(align, &start)?,
                 name: None,
             });
             return Ok(func.slot_address(slot));

@@ -22,7 +22,7 @@ use smallvec::SmallVec;
 use self::control::PhiArgument;
 pub(super) use self::float_intrinsics::library_functions;
 use self::locals::Locals;
-use super::cursor::{Cursor, Parsed};
+use super::cursor::{Cursor, Parsed, within};
 use super::symbols::{Definition, Symbols};
 use super::types::{Ty, Types};
 
@@ -102,10 +102,7 @@ impl<'t> BodyReader<'t> {
             expectation: None,
             frames: FxHashMap::default(),
         };
-        let must_progress = body.read().map_err(|mut fault| {
-            fault.message += &format!(", in `{}`", definition.name);
-            fault
-        })?;
+        let must_progress = body.read().map_err(within(definition.name))?;
         Ok((func, must_progress))
     }
 }
@@ -125,6 +122,7 @@ impl Body<'_, '_> {
         }
         self.finish_block()?;
         self.reader.locals.check_all_defined()?;
+        self.reader.locals.check_circles(self.builder.func)?;
         self.connect_phis();
         self.builder.func.resolve_all();
         Ok(self.must_progress)
@@ -144,7 +142,7 @@ impl Body<'_, '_> {
                 None => self.reader.locals.numbered(unnamed),
             };
             unnamed += usize::from(place == self.reader.locals.numbered(unnamed));
-            self.reader.locals.define(self.builder.func, place, &values, &self.cursor)?;
+            self.reader.locals.define(&mut self.builder, place, &values, &self.cursor)?;
         }
         self.cursor.skip_line();
         self.cursor.skip_blank_lines();
@@ -190,7 +188,7 @@ impl Body<'_, '_> {
             }));
         }
         place.map_or(Ok(()), |place| {
-            self.reader.locals.define(self.builder.func, place, &values, &start)
+            self.reader.locals.define(&mut self.builder, place, &values, &start)
         })
     }
 
