@@ -5,6 +5,7 @@ mod cc;
 mod command_line;
 mod csmith;
 mod debugging;
+mod dwarf;
 mod errors;
 mod inspect;
 mod limits;
@@ -25,6 +26,7 @@ fn main() -> std::process::ExitCode {
         refusals::trials(),
         csmith::trials(),
         debugging::trials(),
+        dwarf::trials(),
         signatures::trials(),
         targets::trials(),
         errors::trials(),

@@ -137,6 +137,14 @@ impl Target {
         command
     }
 
+    /// If there is an emulator, the command that holds `program` for a debugger at `socket`.
+    pub(crate) fn debug_server(self, program: &Path, socket: &Path) -> Option<Command> {
+        let (emulator, args) = self.emulator.split_first()?;
+        let mut command = Command::new(emulator);
+        command.args(args).arg("-g").args([socket, program]);
+        Some(command)
+    }
+
     /// The command that runs `program`.
     pub(crate) fn executable(self, program: &Path) -> Command {
         let [emulator, args @ ..] = self.emulator else { return Command::new(program) };

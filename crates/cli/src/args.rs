@@ -144,6 +144,9 @@ pub(crate) struct Settings {
     /// Run these passes instead of the level's, as in 'sroa,sccp,repeat(gvn,dce)'
     #[arg(long, value_name = "LIST")]
     passes: Option<Pipeline>,
+    /// Describe the source for debuggers, in DWARF; the code stays the same
+    #[arg(short = 'g')]
+    debug: bool,
     /// The target [default: the host]
     #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
     target: Option<Triple>,
@@ -211,6 +214,7 @@ impl Settings {
             (self.backend == Route::Cranelift).then(|| "--backend=cranelift".into()),
             self.cranelift_opt.then(|| "--cranelift-opt".into()),
             self.no_schedule.then(|| "--no-schedule".into()),
+            self.debug.then(|| "-g".into()),
             self.verify.then(|| "--verify".into()),
         ];
         flags.into_iter().flatten().map(Into::into).collect()
@@ -229,6 +233,8 @@ impl Settings {
                 Backend::Cranelift
             },
             cranelift_opt: self.cranelift_opt,
+            debug: self.debug,
+            as_written: false,
             schedule: !self.no_schedule,
             threads: self.threads,
             verify: self.verify,

@@ -57,10 +57,13 @@ pub struct CodeBuffer {
     labels: Vec<Mark>,
     relocations: Vec<(Mark, Relocation)>,
     unwind: Vec<(Mark, UnwindRule)>,
+    /// Where each step starts, if anyone asked.
+    steps: Option<Vec<Mark>>,
 }
 
 impl CodeBuffer {
-    pub(crate) fn start(&mut self, blocks: usize) {
+    pub(crate) fn start(&mut self, blocks: usize, notes_steps: bool) {
+        self.steps = notes_steps.then(Vec::new);
         self.bytes.clear();
         self.gaps.clear();
         self.relocations.clear();
@@ -70,6 +73,18 @@ impl CodeBuffer {
 
     fn mark(&self) -> Mark {
         Mark { offset: self.bytes.len() as u32, gaps: self.gaps.len() as u32 }
+    }
+
+    /// Notes that the code of a [`Step`](crate::mir::Step) starts here.
+    #[inline]
+    pub fn start_step(&mut self) {
+        let mark = self.mark();
+        self.steps.iter_mut().for_each(|steps| steps.push(mark));
+    }
+
+    /// Where each step started, once the branches are relaxed.
+    pub(crate) fn step_offsets(&self) -> impl Iterator<Item = u32> {
+        self.steps.iter().flatten().map(|&mark| self.offset(mark))
     }
 
     /// A label that is yet to be bound.

@@ -1,6 +1,8 @@
 //! Finished machine code: what any back end hands to the object writer.
 
-use sinopia_ir::Symbol;
+use std::ops::Range;
+
+use sinopia_ir::{Symbol, Value};
 
 /// The bytes of one function, and what a linker and an unwinder need to know of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +25,45 @@ pub struct MachineCode {
     pub unwind: Vec<(u32, UnwindRule)>,
     /// Another back end's listing of `text`, which may then hold data and is not disassembled.
     pub listing: Option<String>,
+    /// What a debugger needs to know, if that was asked for.
+    pub map: SourceMap,
+}
+
+/// Leads from a function's bytes back to its IR.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceMap {
+    /// Ascending offsets, each with the instruction that the code from there on is for.
+    pub origins: Vec<(u32, Value)>,
+    /// The DWARF number of a register, and the offset from it where the frame starts.
+    pub frame_base: Option<(u16, i32)>,
+    /// Where the values that variables are bound to can be found, in order of value.
+    pub values: Vec<Located>,
+}
+
+/// A place that holds a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Located {
+    /// The value.
+    pub value: Value,
+    /// The place.
+    pub shelter: Shelter,
+    /// The offsets of the code in which it is there; `None` for all of them.
+    pub range: Option<Range<u32>>,
+}
+
+/// Where a value is, in terms that a debugger understands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shelter {
+    /// In the register with this DWARF number.
+    Register(u16),
+    /// In memory, this far into the frame.
+    Frame(u32),
+    /// It is the address this far into the frame.
+    FrameAddress(u32),
+    /// In memory, this far into the arguments on the stack.
+    Argument(u32),
+    /// It is the address this far into those arguments.
+    ArgumentAddress(u32),
 }
 
 /// A field that the linker fills in.

@@ -35,6 +35,8 @@ pub struct Options {
     pub align_loops: bool,
     /// Time the stages.
     pub time: bool,
+    /// Fill [`MachineCode::map`]. The code is the same.
+    pub debug: bool,
 }
 
 /// A stage of the back end.
@@ -113,16 +115,16 @@ impl Report {
 /// Compiles functions one after another, reusing its memory. The result for a function does not
 /// depend on those before it.
 pub struct Compiler<'t, T: Target> {
-    target: &'t T,
+    pub(crate) target: &'t T,
     options: Options,
-    selection: Selection<T::Op>,
-    allocator: Allocator,
-    allocation: Allocation,
+    pub(crate) selection: Selection<T::Op>,
+    pub(crate) allocator: Allocator,
+    pub(crate) allocation: Allocation,
     early_scheduler: EarlyScheduler,
     scheduler: Scheduler,
-    layout: Layout,
-    frame: Frame,
-    code: CodeBuffer,
+    pub(crate) layout: Layout,
+    pub(crate) frame: Frame,
+    pub(crate) code: CodeBuffer,
 }
 
 impl<'t, T: Target> Compiler<'t, T> {
@@ -156,6 +158,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             }
         };
 
+        self.selection.is_traced = self.options.debug;
         Lower::run(self.target, module, source, &mut self.selection)?;
         finished(Stage::Select);
 
@@ -199,7 +202,7 @@ impl<'t, T: Target> Compiler<'t, T> {
 
     fn encode(&mut self, source: &sinopia_ir::Function) -> MachineCode {
         let Selection { func, ops, pool, .. } = &self.selection;
-        self.code.start(func.blocks.len());
+        self.code.start(func.blocks.len(), self.options.debug);
         let end_of = |block: usize| Label((func.blocks.len() + block) as u32);
         let mut cx = Emission {
             target: self.target,
@@ -230,6 +233,8 @@ impl<'t, T: Target> Compiler<'t, T> {
                 cx.framed = true;
             }
             T::encode_block(&mut cx);
+            // The jump onward counts as a last step.
+            cx.code.start_step();
             if func.ends_in_jump(block) {
                 let onward = Label(func.edges_of(block)[0].to);
                 if cx.next != Some(onward) {
@@ -239,6 +244,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             cx.code.bind(end_of(block));
         }
 
+        let frame_base = self.options.debug.then(|| T::frame_base(&mut cx));
         let text = self.code.finish::<T>();
         let mut pool_relocations = Vec::new();
         for table in &pool.tables {
@@ -263,6 +269,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             pool_relocations,
             unwind: self.code.final_unwind(),
             listing: None,
+            map: frame_base.map(|base| self.source_map(source, base)).unwrap_or_default(),
         }
     }
 }

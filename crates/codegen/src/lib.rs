@@ -10,6 +10,7 @@ pub mod check;
 mod code;
 mod compiler;
 pub mod cpu;
+mod describe;
 pub mod frame;
 mod layout;
 pub mod lower;
@@ -21,7 +22,11 @@ pub mod rooms;
 pub mod schedule;
 mod table;
 mod target;
+pub mod trace;
+mod whereabouts;
 
-pub use code::{MachineCode, Referent, Relocation, RelocationKind, UnwindRule};
+pub use code::{
+    Located, MachineCode, Referent, Relocation, RelocationKind, Shelter, SourceMap, UnwindRule,
+};
 pub use compiler::{Compiler, Error, Options, Report, Stage};
 pub use target::{Emission, Source, Target, branch_plan};

@@ -8,7 +8,7 @@ use crate::cpu::CpuModel;
 use crate::frame::Frame;
 use crate::lower::Lower;
 use crate::mir::{Allocation, Function, VReg};
-use crate::registers::RegisterFile;
+use crate::registers::{Reg, RegisterFile};
 
 /// The second operand of an operation that the shared lowering asks for.
 #[derive(Clone, Copy, Debug)]
@@ -91,8 +91,14 @@ pub trait Target: BranchEncoding + Sized + Sync {
     fn prologue(cx: &mut Emission<Self>);
     /// States the unwind rules for [`Emission::framed`], where the code before has the others.
     fn restate_unwind(cx: &mut Emission<Self>);
-    /// Encodes the steps of [`Emission::block`]. A return undoes the prologue, if there was one.
+    /// Encodes the steps of [`Emission::block`], each after a [`CodeBuffer::start_step`]. A return
+    /// undoes the prologue, if there was one.
     fn encode_block(cx: &mut Emission<Self>);
+
+    /// What the assembler calls `reg`, and its DWARF number.
+    fn describe(reg: Reg) -> (String, u16);
+    /// The DWARF number of a register, and the offset from it that those of the frame count from.
+    fn frame_base(cx: &mut Emission<Self>) -> (u16, i32);
 }
 
 /// An allocated function that is being encoded.

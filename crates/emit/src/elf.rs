@@ -1,6 +1,7 @@
 //! Sections, symbols and relocations.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use gimli::write::RelocationTarget;
 use object::write::{self, Object, SectionId, StandardSection, SymbolId, SymbolSection};
 use object::{
     BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags,
@@ -11,7 +12,7 @@ use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind, SymbolTraits};
 
 use crate::machine::Machine;
 use crate::sections::{Section, Sections, visibility};
-use crate::{Error, unwind};
+use crate::{Error, dwarf, unwind};
 
 /// Code reaches data by 32-bit distances, so all of it must lie within this many bytes.
 const MAX_DATA: u64 = (1 << 31) - (1 << 24);
@@ -21,6 +22,20 @@ type Place = (SectionId, u64);
 
 /// The object that holds `functions`, which are the compiled bodies of `module`, and its data.
 pub fn write_object(module: &Module, functions: &[MachineCode]) -> Result<Vec<u8>, Error> {
+    Ok(lay_out(module, functions)?.object.write()?)
+}
+
+/// Like [`write_object`], with DWARF that describes the source.
+pub fn write_object_for_debugging(
+    module: &Module,
+    functions: &[MachineCode],
+) -> Result<Vec<u8>, Error> {
+    let mut writer = lay_out(module, functions)?;
+    writer.describe_source(functions)?;
+    Ok(writer.object.write()?)
+}
+
+fn lay_out<'a>(module: &'a Module, functions: &[MachineCode]) -> Result<Writer<'a>, Error> {
     let machine = Machine::of(module.triple.architecture)?;
     let mut object = Object::new(BinaryFormat::Elf, machine.architecture, Endianness::Little);
     object.flags =
@@ -53,7 +68,7 @@ pub fn write_object(module: &Module, functions: &[MachineCode]) -> Result<Vec<u8
     writer.describe_frames(functions)?;
     // Without this section, linkers make the stack executable.
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
-    Ok(writer.object.write()?)
+    Ok(writer)
 }
 
 fn add_section(object: &mut Object, section: &Section) -> SectionId {
@@ -246,6 +261,48 @@ impl Writer<'_> {
             let (text, start) = self.place(code.symbol);
             let (offset, symbol) = (relocation.offset as u64, self.object.section_symbol(text));
             self.relocate(section, offset, RelocationKind::Relative, symbol, start as i64)?;
+        }
+        Ok(())
+    }
+
+    fn describe_source(&mut self, functions: &[MachineCode]) -> Result<(), Error> {
+        let mut sections = Vec::new();
+        dwarf::describe(self.module, functions)?.for_each_mut(|name, section| {
+            let (bytes, relocations) =
+                (section.bytes.take(), std::mem::take(&mut section.relocations));
+            if !bytes.is_empty() {
+                let is_text = name == gimli::SectionId::DebugStr;
+                let kind = if is_text { SectionKind::DebugString } else { SectionKind::Debug };
+                let id = self.object.add_section(Vec::new(), name.name().into(), kind);
+                self.object.set_section_data(id, bytes, 1);
+                sections.push((name, id, relocations));
+            }
+            Ok::<_, Error>(())
+        })?;
+        for (_, section, relocations) in &sections {
+            for relocation in relocations {
+                let (symbol, start) = match relocation.target {
+                    RelocationTarget::Section(name) => {
+                        let target = sections.iter().find(|other| other.0 == name);
+                        (self.object.section_symbol(target.expect("it was written").1), 0)
+                    }
+                    // A weak symbol may come to name something else, so its place is used.
+                    RelocationTarget::Symbol(index) => match self.places[Symbol::new(index)] {
+                        Some(((section, start), _)) => (self.object.section_symbol(section), start),
+                        None => (self.symbol(Symbol::new(index)), 0),
+                    },
+                };
+                let r_type = match relocation.size {
+                    4 => self.machine.section_offset,
+                    _ => (self.machine.relocation_type)(RelocationKind::Absolute).0,
+                };
+                let (offset, addend) = (relocation.offset as u64, relocation.addend + start as i64);
+                let flags = RelocationFlags::Elf { r_type };
+                self.object.add_relocation(
+                    *section,
+                    write::Relocation { offset, symbol, addend, flags },
+                )?;
+            }
         }
         Ok(())
     }

@@ -2,14 +2,15 @@
 //!
 //! The code may come from any back end: all that is needed is a [`MachineCode`] for each function.
 
+mod dwarf;
 mod elf;
 mod listing;
 mod machine;
 mod sections;
 mod unwind;
 
-pub use elf::write_object;
-pub use listing::{Listing, assembly, with_addend};
+pub use elf::{write_object, write_object_for_debugging};
+pub use listing::{Assembly, Listing, assembly, with_addend};
 #[doc(no_inline)]
 pub use sinopia_codegen::MachineCode;
 
@@ -30,7 +31,7 @@ pub enum Error {
     /// The ELF writer refused.
     #[error(transparent)]
     Object(#[from] object::write::Error),
-    /// The writer of unwind tables refused.
+    /// The writer of unwind tables and debug information refused.
     #[error(transparent)]
-    Unwind(#[from] gimli::write::Error),
+    Dwarf(#[from] gimli::write::Error),
 }

@@ -10,16 +10,32 @@ use sinopia_ir::{Data, Linkage, Module, Symbol, SymbolKind};
 use crate::machine::Machine;
 use crate::sections::{Sections, visibility};
 
-/// The assembly text of `module`, whose compiled bodies are `functions`. For each of them,
+/// A module as text for the assembler.
+#[derive(Clone, Debug)]
+pub struct Assembly {
+    /// The text.
+    pub text: String,
+    /// For each instruction: its function, its offset there, and where its line starts in `text`.
+    pub instructions: Vec<(Symbol, u32, usize)>,
+}
+
+/// The assembly of `module`, whose compiled bodies are `functions`, after `header`. For each of them,
 /// `instructions` writes the code, given the offsets that its jump tables lead to. The addend of a
 /// reference to a table falls short of it by `bias`.
 pub fn assembly(
     module: &Module,
     functions: &[MachineCode],
+    header: &str,
     bias: i64,
     mut instructions: impl FnMut(&mut Listing, &MachineCode, BTreeSet<u64>) -> fmt::Result,
-) -> String {
-    let mut listing = Listing { module, sections: Sections::new(module), out: String::new() };
+) -> Assembly {
+    let (sections, out) = (Sections::new(module), header.into());
+    let mut listing = Listing { module, sections, out, instructions: Vec::new() };
+    if functions.iter().any(|code| !code.map.origins.is_empty()) {
+        for (number, path) in (1..).zip(module.files.values()) {
+            _ = writeln!(listing.out, "\t.file {number} {}", string(path));
+        }
+    }
     let written = functions.iter().try_for_each(|code| {
         let align = module.symbols[code.symbol].code_align.bytes().max(code.align.into());
         listing.define(code.symbol, "function", align)?;
@@ -37,7 +53,7 @@ pub fn assembly(
         listing.pool(code, &tables)
     });
     written.and_then(|()| listing.symbols()).expect("writing to a string cannot fail");
-    listing.out
+    Assembly { text: listing.out, instructions: listing.instructions }
 }
 
 /// Assembly text that is being written.
@@ -46,6 +62,16 @@ pub struct Listing<'a> {
     sections: Sections<'a>,
     /// The text so far.
     pub out: String,
+    instructions: Vec<(Symbol, u32, usize)>,
+}
+
+/// `text` in quotes, with each awkward byte in octal.
+fn string(text: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
 }
 
 /// `name` as the assembler reads it.
@@ -209,6 +235,21 @@ impl Listing<'_> {
         }
         if labels.contains(&offset) {
             writeln!(self.out, "{}:", Self::label(code, offset))?;
+        }
+        self.source_line(code, offset as u32)?;
+        self.instructions.push((code.symbol, offset as u32, self.out.len()));
+        Ok(())
+    }
+
+    fn source_line(&mut self, code: &MachineCode, offset: u32) -> fmt::Result {
+        let origins = &code.map.origins;
+        if let Ok(index) = origins.binary_search_by_key(&offset, |origin| origin.0)
+            && let Some(func) = &self.module.bodies[code.symbol]
+            && let at = func.position(origins[index].1)
+            && at.is_known()
+        {
+            let file = func.frames[at.frame].file.as_u32() + 1;
+            writeln!(self.out, "\t.loc {file} {} {}", at.line, at.column)?;
         }
         Ok(())
     }

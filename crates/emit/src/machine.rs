@@ -14,6 +14,8 @@ pub(crate) struct Machine {
     /// The extensions that the code needs, as `.riscv.attributes` states them.
     pub(crate) extensions: Option<&'static str>,
     pub(crate) relocation_type: fn(RelocationKind) -> (elf::RelocationType, &'static str),
+    /// The relocation of an offset into a section, in 32 bits.
+    pub(crate) section_offset: elf::RelocationType,
     /// Fills the gaps between functions: an instruction that traps.
     pub(crate) padding: u8,
     pub(crate) return_address: Register,
@@ -40,6 +42,7 @@ const X86_64: Machine = Machine {
         RelocationKind::ThreadOffset => named!(R_X86_64_GOTTPOFF),
         _ => unreachable!("x86-64 has no {kind:?} relocation"),
     },
+    section_offset: elf::R_X86_64_32,
     padding: 0xcc,
     return_address: gimli::X86_64::RA,
     on_entry: &[
@@ -63,6 +66,7 @@ const RISCV64: Machine = Machine {
         RelocationKind::Low => named!(R_RISCV_PCREL_LO12_I),
         RelocationKind::LowStore => named!(R_RISCV_PCREL_LO12_S),
     },
+    section_offset: elf::R_RISCV_32,
     padding: 0,
     return_address: gimli::RiscV::RA,
     on_entry: &[CallFrameInstruction::Cfa(gimli::RiscV::SP, 0)],

@@ -10,10 +10,17 @@ use sinopia_codegen::{MachineCode, UnwindRule};
 use crate::Error;
 use crate::machine::Machine;
 
-/// The section's bytes, and a reference to each function in turn, which is relative, in 32 bits.
+/// A section that `gimli` writes.
+#[derive(Clone)]
 pub(crate) struct Section {
     pub(crate) bytes: EndianVec<LittleEndian>,
     pub(crate) relocations: Vec<Relocation>,
+}
+
+impl Section {
+    pub(crate) fn new() -> Self {
+        Self { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
+    }
 }
 
 impl RelocateWriter for Section {
@@ -32,7 +39,7 @@ impl RelocateWriter for Section {
     }
 }
 
-/// Describes `functions`.
+/// Describes `functions`, with a reference to each in turn, which is relative, in 32 bits.
 pub(crate) fn eh_frame(machine: &Machine, functions: &[MachineCode]) -> Result<Section, Error> {
     let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
     let mut common = CommonInformationEntry::new(encoding, 1, -8, machine.return_address);
@@ -48,8 +55,7 @@ pub(crate) fn eh_frame(machine: &Machine, functions: &[MachineCode]) -> Result<S
         }
         table.add_fde(common, entry);
     }
-    let mut section =
-        EhFrame(Section { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
+    let mut section = EhFrame(Section::new());
     table.write_eh_frame(&mut section)?;
     Ok(section.0)
 }

@@ -28,4 +28,10 @@ entities! {
     File "file";
     /// A type of a module, for type-based alias analysis.
     AliasTag "tag";
+    /// A type of the source language, as a debugger shows it.
+    SourceType "type";
+    /// A function of the source, whether or not any symbol is left of it.
+    SourceFunction "source";
+    /// A variable of the source.
+    Variable "variable";
 }

@@ -6,6 +6,7 @@
 
 mod attributes;
 mod builder;
+pub mod debug;
 pub mod diagnostic;
 mod entities;
 mod evaluate;

@@ -4,6 +4,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use target_lexicon::Triple;
 
+use crate::debug::DebugInfo;
 use crate::{AliasTag, Align, Attrs, File, Function, Sig, Signature, Symbol};
 
 /// The start of the name of a function that asks whether its argument is a constant. Its body says
@@ -170,6 +171,8 @@ pub struct Module {
     pub files: PrimaryMap<File, String>,
     /// The types that accesses are tagged with.
     pub alias_tags: PrimaryMap<AliasTag, AliasTagData>,
+    /// What a debugger is told of the source.
+    pub debug: DebugInfo,
     signatures: PrimaryMap<Sig, Signature>,
     known_signatures: FxHashMap<Signature, Sig>,
 }
@@ -183,6 +186,7 @@ impl Module {
             bodies: SecondaryMap::new(),
             files: PrimaryMap::new(),
             alias_tags: PrimaryMap::new(),
+            debug: DebugInfo::default(),
             signatures: PrimaryMap::new(),
             known_signatures: FxHashMap::default(),
         }

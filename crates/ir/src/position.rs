@@ -1,5 +1,6 @@
 //! Where in the source an instruction came from.
 
+use crate::debug::SourceFunction;
 use crate::{File, Frame, Symbol};
 
 /// A place in the source, in the context of the calls that it was inlined through.
@@ -32,6 +33,8 @@ pub struct FrameData {
     pub file: File,
     /// The function that the lines are in.
     pub function: Symbol,
+    /// What a debugger is told of that function.
+    pub source: Option<SourceFunction>,
     /// The call that was inlined, in an earlier frame; unknown for the function's own code.
     pub called_at: Position,
 }

@@ -7,5 +7,5 @@
 mod read;
 mod write;
 
-pub use read::{read, source_place};
+pub use read::{read, read_for_debugging, source_place};
 pub use write::{Options, triple_name, write};

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use sinopia_codegen::{Compiler, MachineCode, Target};
+use sinopia_emit::{Assembly, write_object, write_object_for_debugging};
 use sinopia_ir::{Function, Module};
 use sinopia_riscv64::Riscv64;
 use sinopia_x86_64::X86_64;
@@ -37,7 +38,7 @@ impl Job<'_> {
 
     fn run_for<T: Target>(
         mut self,
-        assembly: fn(&Module, &[MachineCode]) -> String,
+        assembly: fn(&Module, &[MachineCode]) -> Assembly,
     ) -> Result<Vec<u8>, Error> {
         let name = self.options.cpu.as_deref().or(T::cpu_names().next()).unwrap_or_default();
         let target = T::named(name).ok_or_else(|| {
@@ -53,10 +54,11 @@ impl Job<'_> {
             Backend::Cranelift => cranelift::compile(&mut self, &target, &bodies)?,
         };
         if self.format == Format::Assembly {
-            return Ok(assembly(self.module, &functions).into());
+            return Ok(assembly(self.module, &functions).text.into());
         }
         let start = Instant::now();
-        let object = sinopia_emit::write_object(self.module, &functions);
+        let write = if self.options.debug { write_object_for_debugging } else { write_object };
+        let object = write(self.module, &functions);
         self.record_time("(write object)", start);
         object.map_err(|error| Error::Backend(error.to_string()))
     }
@@ -129,6 +131,7 @@ impl Job<'_> {
             verify: self.options.verify,
             align_loops: !matches!(self.options.level, Level::O0 | Level::Os),
             time: self.options.time_passes,
+            debug: self.options.debug,
         };
         let results = self.each(bodies, || Compiler::new(target, how), Compiler::compile);
         let mut total = sinopia_codegen::Report::default();

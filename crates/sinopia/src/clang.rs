@@ -38,6 +38,7 @@ pub fn clang(options: &Options) -> Result<Command, Error> {
         Level::Os => "-Os",
         _ => "-O2",
     });
+    command.args(options.debug.then_some("-g"));
     command.arg("-Qunused-arguments").args(&options.c_flags);
     Ok(command)
 }

@@ -83,14 +83,21 @@ impl Compiler {
             && source.language == Language::Llvm
             && source.text.len() >= WORTH_THREADS * BYTES_PER_LINE;
         let module = self.stage(threads, |options, parallel, _| match source.language {
-            Language::Toy => sinopia_toy::compile(
-                &source.text,
-                &source.path,
-                options.target.as_ref().unwrap_or(&HOST),
-            ),
+            Language::Toy => {
+                let &Options { debug, as_written, .. } = options;
+                let how =
+                    sinopia_toy::Options { debug, as_written, variables_in_slots: as_written };
+                let target = options.target.as_ref().unwrap_or(&HOST);
+                sinopia_toy::compile_with(&source.text, &source.path, target, how)
+            }
             Language::Ir => sinopia_ir::text::parse(&source.text).map_err(|fault| vec![fault]),
             Language::Llvm | Language::C => {
-                sinopia_llvm::read(&source.text, parallel).map_err(|fault| vec![fault])
+                let read = if options.debug {
+                    sinopia_llvm::read_for_debugging
+                } else {
+                    sinopia_llvm::read
+                };
+                read(&source.text, parallel).map_err(|fault| vec![fault])
             }
         });
         let target = self.options.target.as_ref();

@@ -18,6 +18,7 @@ fn set_up(job: &Job, target: &impl Target) -> Result<Cranelift, Error> {
         schedule_for: job.schedules().then(|| *target.cpu()),
         verify: job.options.verify,
         listing: job.format == Format::Assembly,
+        debug: job.options.debug,
     };
     Cranelift::new(&job.module.triple, &target.extensions(), options)
         .map_err(|error| Error::Bug(error.to_string()))

@@ -35,6 +35,11 @@ pub struct Options {
     pub c_flags: Vec<OsString>,
     /// On Cranelift's route, run its own optimiser after the passes.
     pub cranelift_opt: bool,
+    /// Describe the source in DWARF. The code is the same.
+    pub debug: bool,
+    /// Read toy for analysis: every variable is in a slot, unreachable code stays, and a read of
+    /// an uninitialised variable is no error.
+    pub as_written: bool,
     /// Run the instruction scheduler.
     pub schedule: bool,
     /// The most threads to use; by default one for each core. The output does not depend on it.
@@ -59,6 +64,8 @@ impl Default for Options {
             backend: Backend::default(),
             c_flags: Vec::new(),
             cranelift_opt: false,
+            debug: false,
+            as_written: false,
             schedule: true,
             threads: None,
             verify: false,

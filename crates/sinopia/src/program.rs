@@ -77,6 +77,7 @@ impl Program {
         };
         self.merge_tags(&other, &mut labels);
         labels.symbols = other.symbols.values().map(|data| self.place(data)).collect();
+        self.module.debug.absorb(std::mem::take(&mut other.debug), &mut labels);
         let mut displaced = Vec::new();
         for symbol in other.symbols.keys() {
             let (mut data, is_defined) = (other.symbols[symbol].clone(), other.defines(symbol));

@@ -17,6 +17,7 @@ use sinopia_ir::diagnostic::{Diagnostic, Span};
 use target_lexicon::Triple;
 
 use check::Checker;
+pub use lower::Options;
 use lower::Unit;
 use syntax::ast::ItemKind;
 
@@ -24,7 +25,17 @@ use syntax::ast::ItemKind;
 ///
 /// The errors are in order of position.
 pub fn compile(source: &str, path: &str, triple: &Triple) -> Result<Module, Vec<Diagnostic>> {
-    translate(source, path, triple).map_err(|mut errors| {
+    compile_with(source, path, triple, Options::default())
+}
+
+/// Like [`compile`], with choices.
+pub fn compile_with(
+    source: &str,
+    path: &str,
+    triple: &Triple,
+    options: Options,
+) -> Result<Module, Vec<Diagnostic>> {
+    translate(source, path, triple, options).map_err(|mut errors| {
         errors.sort_by_key(|error| error.span.start);
         errors.dedup();
         errors.truncate(limits::ERRORS);
@@ -32,7 +43,12 @@ pub fn compile(source: &str, path: &str, triple: &Triple) -> Result<Module, Vec<
     })
 }
 
-fn translate(source: &str, path: &str, triple: &Triple) -> Result<Module, Vec<Diagnostic>> {
+fn translate(
+    source: &str,
+    path: &str,
+    triple: &Triple,
+    options: Options,
+) -> Result<Module, Vec<Diagnostic>> {
     let refuse = |message: String| vec![Diagnostic::new(Span::default(), message)];
     let abi = Abi::of(triple).map_err(|error| refuse(error.to_string()))?;
     if source.len() > limits::SOURCE_SIZE {
@@ -42,10 +58,9 @@ fn translate(source: &str, path: &str, triple: &Triple) -> Result<Module, Vec<Di
     let program = syntax::parse(source, &arena)?;
     let mut checker = Checker::new(&program, &arena);
     let images = checker.check_items();
-    let mut unit = checker
-        .errors
-        .is_empty()
-        .then(|| Unit::new(&checker.facts, images, path, triple, abi, &mut checker.errors));
+    let mut unit = checker.errors.is_empty().then(|| {
+        Unit::new(&checker.facts, images, path, triple, abi, options, &mut checker.errors)
+    });
     for (id, item) in &program.items {
         let ItemKind::Function { params, body: Some(body), .. } = item.kind else { continue };
         let errors_before = checker.errors.len();
@@ -54,5 +69,7 @@ fn translate(source: &str, path: &str, triple: &Triple) -> Result<Module, Vec<Di
             unit.define(&checker.facts, id, params, &body, &mut checker.errors);
         }
     }
-    unit.filter(|_| checker.errors.is_empty()).map(Unit::finish).ok_or(checker.errors)
+    unit.filter(|_| checker.errors.is_empty())
+        .map(|unit| unit.finish(&checker.facts))
+        .ok_or(checker.errors)
 }

@@ -170,6 +170,10 @@ impl<'a> Types<'a> {
         })
     }
 
+    pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = TypeId> {
+        self.types.keys()
+    }
+
     /// How many pointers and arrays enclose the innermost type.
     pub(crate) fn depth(&self, id: TypeId) -> u16 {
         self.depths[id]

@@ -6,8 +6,8 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, FinalizedMachReloc, FinalizedRelocTarget};
 use sinopia_abi::Abi;
-use sinopia_codegen::{MachineCode, Referent, Relocation, RelocationKind, UnwindRule};
-use sinopia_ir::Symbol;
+use sinopia_codegen::{MachineCode, Referent, Relocation, RelocationKind, SourceMap, UnwindRule};
+use sinopia_ir::{Symbol, Value};
 
 use crate::names::{Name, Names, Thunk};
 use crate::{Error, failed};
@@ -34,6 +34,8 @@ pub(crate) fn machine_code(
     isa: &dyn TargetIsa,
     abi: Abi,
 ) -> Result<MachineCode, Error> {
+    let origins = compiled.buffer.get_srclocs_sorted().iter().filter(|each| !each.loc.is_default());
+    let origins = origins.map(|each| (each.start, Value::from_u32(each.loc.bits())));
     let mut code = MachineCode {
         symbol,
         text: compiled.code_buffer().into(),
@@ -44,6 +46,7 @@ pub(crate) fn machine_code(
         pool_relocations: Vec::new(),
         unwind: unwind_rules(compiled, isa, links(abi))?,
         listing: compiled.vcode.clone(),
+        map: SourceMap { origins: origins.collect(), ..SourceMap::default() },
     };
     let end = code.text.len() as u32;
     let places: Vec<_> =

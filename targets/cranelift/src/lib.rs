@@ -50,6 +50,8 @@ pub struct Options {
     pub verify: bool,
     /// Keep Cranelift's listing of the code.
     pub listing: bool,
+    /// Note which instruction each piece of the code is for.
+    pub debug: bool,
 }
 
 /// Cranelift, set up for one processor.
@@ -102,7 +104,7 @@ impl<'c> Compiler<'c> {
         let Cranelift { abi, options, .. } = *self.cranelift;
         self.context.clear();
         let cpu = options.schedule_for.as_ref().filter(|cpu| !cpu.out_of_order);
-        translate::function(module, func, abi, cpu, &mut self.context.func)
+        translate::function(module, func, abi, options.debug, cpu, &mut self.context.func)
     }
 
     /// The CLIF of `func`, after a comment for each name that it uses.

@@ -79,6 +79,7 @@ pub(crate) fn preserve_fs1(
             relocation.addend += i64::from(start);
         }
     }
+    code.map.origins.iter_mut().for_each(|(offset, _)| *offset += start);
     code.unwind.iter_mut().for_each(|(offset, _)| *offset += start);
     let saved = [Saved(RA as u16, -8), Saved(DWARF_FS1, -16)].map(|rule| (12, rule));
     let left =

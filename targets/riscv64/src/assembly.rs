@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use sinopia_codegen::{MachineCode, RelocationKind};
-use sinopia_emit::{Listing, with_addend};
+use sinopia_emit::{Assembly, Listing, with_addend};
 use sinopia_ir::Module;
 
 use crate::isa::{Instruction, Mnemonic, SCRATCH, ZERO};
 
 /// The assembly text of `module`, whose compiled bodies are `functions`.
-pub fn assembly(module: &Module, functions: &[MachineCode]) -> String {
-    let text = sinopia_emit::assembly(module, functions, 0, instructions);
-    format!("\t.option pic\n\t.option norelax\n{text}")
+pub fn assembly(module: &Module, functions: &[MachineCode]) -> Assembly {
+    sinopia_emit::assembly(module, functions, "\t.option pic\n\t.option norelax\n", 0, instructions)
 }
 
 /// Each instruction with its offset. A call or a far jump, which is two, is given as its first.

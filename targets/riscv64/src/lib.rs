@@ -13,7 +13,7 @@ pub use cpu::Riscv64;
 use sinopia_codegen::cpu::CpuModel;
 use sinopia_codegen::lower::Lower;
 use sinopia_codegen::mir::VReg;
-use sinopia_codegen::registers::RegisterFile;
+use sinopia_codegen::registers::{Reg, RegisterFile};
 use sinopia_codegen::{Emission, Error, Source, Target};
 use sinopia_ir::{Opcode, Type, Value};
 
@@ -129,5 +129,14 @@ impl Target for Riscv64 {
 
     fn encode_block(cx: &mut Emission<Self>) {
         Encoder(cx).block();
+    }
+
+    fn describe(reg: Reg) -> (String, u16) {
+        (registers::name(reg), registers::dwarf(reg).into())
+    }
+
+    fn frame_base(cx: &mut Emission<Self>) -> (u16, i32) {
+        let (base, offset) = Encoder(cx).in_frame(0);
+        (base.into(), offset as i32)
     }
 }

@@ -42,3 +42,14 @@ pub(crate) fn is_float(reg: Reg) -> bool {
 pub(crate) fn number(reg: Reg) -> u8 {
     NUMBERS[reg.index()]
 }
+
+/// DWARF numbers the float registers from here.
+pub(crate) const FIRST_FLOAT: u8 = 32;
+
+pub(crate) fn dwarf(reg: Reg) -> u8 {
+    number(reg) + if is_float(reg) { FIRST_FLOAT } else { 0 }
+}
+
+pub(crate) fn name(reg: Reg) -> String {
+    crate::isa::register_name(number(reg), is_float(reg)).into()
+}

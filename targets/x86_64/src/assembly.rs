@@ -5,11 +5,11 @@ use std::fmt::{self, Write};
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind};
 use sinopia_codegen::{MachineCode, Relocation, RelocationKind};
-use sinopia_emit::{Listing, with_addend};
+use sinopia_emit::{Assembly, Listing, with_addend};
 use sinopia_ir::Module;
 
 /// The assembly text of `module`, whose compiled bodies are `functions`.
-pub fn assembly(module: &Module, functions: &[MachineCode]) -> String {
+pub fn assembly(module: &Module, functions: &[MachineCode]) -> Assembly {
     let mut formatter = GasFormatter::new();
     let options = formatter.options_mut();
     options.set_gas_show_mnemonic_size_suffix(true);
@@ -18,7 +18,7 @@ pub fn assembly(module: &Module, functions: &[MachineCode]) -> String {
     options.set_rip_relative_addresses(true);
     options.set_first_operand_char_index(8);
     // A table's address is taken by `lea`, which has no immediate after its displacement.
-    sinopia_emit::assembly(module, functions, 4, |listing, code, labels| {
+    sinopia_emit::assembly(module, functions, "", 4, |listing, code, labels| {
         instructions(listing, &mut formatter, code, labels)
     })
 }

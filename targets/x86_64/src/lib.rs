@@ -12,7 +12,7 @@ pub use cpu::X86_64;
 use sinopia_codegen::cpu::CpuModel;
 use sinopia_codegen::lower::Lower;
 use sinopia_codegen::mir::VReg;
-use sinopia_codegen::registers::RegisterFile;
+use sinopia_codegen::registers::{Reg, RegisterFile};
 use sinopia_codegen::{Emission, Error, Source, Target};
 use sinopia_ir::{Opcode, Type, Value};
 
@@ -127,5 +127,14 @@ impl Target for X86_64 {
 
     fn encode_block(cx: &mut Emission<Self>) {
         Encoder::new(cx).block();
+    }
+
+    fn describe(reg: Reg) -> (String, u16) {
+        (registers::name(reg), registers::dwarf(reg))
+    }
+
+    fn frame_base(cx: &mut Emission<Self>) -> (u16, i32) {
+        let (base, offset) = Encoder::new(cx).in_frame(0);
+        (registers::dwarf(base), offset)
     }
 }

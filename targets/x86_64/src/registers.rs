@@ -36,7 +36,16 @@ pub(crate) fn is_xmm(reg: Reg) -> bool {
     XMM.has(reg)
 }
 
-/// The DWARF number of a general register.
+/// The DWARF number of `reg`. The return address has the one before `xmm0`.
 pub(crate) fn dwarf(reg: Reg) -> u16 {
-    [0, 2, 1, 3, 7, 6, 4, 5].get(reg.index()).copied().unwrap_or(reg.0.into())
+    let number = u16::from(reg.0) + u16::from(is_xmm(reg));
+    [0, 2, 1, 3, 7, 6, 4, 5].get(reg.index()).copied().unwrap_or(number)
+}
+
+pub(crate) fn name(reg: Reg) -> String {
+    match ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"].get(reg.index()) {
+        Some(name) => format!("r{name}"),
+        None if is_xmm(reg) => format!("xmm{}", reg.0 - 16),
+        None => format!("r{}", reg.0),
+    }
 }

@@ -135,6 +135,15 @@ fn audience(flag: &str) -> (Audience, bool) {
     found.unwrap_or((Audience::Clang, false))
 }
 
+/// Whether `flag` turns debug information on, and does not just say what form it should have.
+fn asks_for_debugging(flag: &str) -> bool {
+    let kind = flag.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+    matches!(
+        kind,
+        "-g" | "-ggdb" | "-glldb" | "-gdwarf" | "-gfull" | "-gmlt" | "-gline-tables-only"
+    )
+}
+
 /// The language that `-x` or an extension names, unless it is a matter for the linker.
 fn language(name: &str, what: &Path) -> Result<Option<Language>, Error> {
     Ok(Some(match name {
@@ -203,6 +212,8 @@ impl Flags {
                 "-Oz" => flags.sinopia.push("-Os".into()),
                 "-O0" | "-O1" | "-O2" | "-Os" => flags.sinopia.push(arg),
                 _ if text.starts_with("-O") => flags.sinopia.push("-O3".into()),
+                "-g0" | "-ggdb0" => flags.sinopia.retain(|flag| flag != "-g"),
+                _ if asks_for_debugging(&text) => flags.sinopia.push("-g".into()),
                 // Clang is not told, lest its macros invite intrinsics that cannot be compiled.
                 "-march=native" | "-march=x86-64" | "-march=x86-64-v2" | "-march=x86-64-v3"
                 | "-march=znver3" => {

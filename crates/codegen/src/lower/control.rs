@@ -38,7 +38,7 @@ pub(super) struct Draft {
     /// For each source block, whether some way to its end makes a call.
     after_call: Vec<bool>,
     early_returns: u32,
-    numbers: Vec<u32>,
+    pub(super) numbers: Vec<u32>,
 }
 
 impl Draft {

@@ -29,7 +29,7 @@ use crate::frame::Needs;
 use crate::mir::{self, Inst, Operand, Origin, Span, VReg, VRegData};
 use crate::registers::Class;
 use crate::table::reset;
-use crate::{Error, Target};
+use crate::{Error, Shelter, Target};
 
 #[derive(Clone, Copy, Default)]
 struct ValueInfo {
@@ -56,6 +56,25 @@ pub(crate) struct Selection<Op> {
     /// Remainders that are yet to be selected, and the registers in which their quotients are awaited.
     quotients: Vec<(Value, VReg)>,
     draft: Draft,
+    /// Whether to fill the next two, which a debugger needs.
+    pub(crate) is_traced: bool,
+    /// For each of `ops`, the instruction that it was selected for.
+    pub(crate) origins: Vec<Option<Value>>,
+    /// The parameters that arrive on the stack.
+    pub(crate) stack_params: Vec<(Value, Shelter)>,
+}
+
+impl<Op> Selection<Op> {
+    /// The register that holds `value`, if it was given one.
+    pub(crate) fn reg_of(&self, value: Value) -> Option<VReg> {
+        let alias = |&reg: &VReg| Some(self.aliases[reg.index()]).filter(|&alias| alias != reg);
+        std::iter::successors(self.values[value.index()].reg.expand(), alias).last()
+    }
+
+    /// The block that the code of `block`, which is reachable, starts in.
+    pub(crate) fn number_of(&self, block: Block) -> usize {
+        self.draft.numbers[block.index()] as usize
+    }
 }
 
 impl<Op> Default for Selection<Op> {
@@ -69,6 +88,9 @@ impl<Op> Default for Selection<Op> {
             aliases: Vec::new(),
             quotients: Vec::new(),
             draft: Draft::default(),
+            is_traced: false,
+            origins: Vec::new(),
+            stack_params: Vec::new(),
         }
     }
 }
@@ -120,6 +142,8 @@ impl<T: Target> Lower<'_, T> {
         out.pool.clear();
         out.aliases.clear();
         out.quotients.clear();
+        out.origins.clear();
+        out.stack_params.clear();
         out.needs.slots.clear();
         out.needs.recipes.clear();
         (out.needs.outgoing, out.needs.align) = (0, 1);
@@ -210,6 +234,7 @@ impl<T: Target> Lower<'_, T> {
         let terminator = ir.terminator(block);
         (self.block, self.epoch) = (block, self.out.values[terminator.index()].epoch);
         self.lower_terminator(terminator)?;
+        self.attribute(Some(terminator));
         self.sink_increments(terminator)?;
         for inst in ir.insts_backward(block).skip(1) {
             let info = self.out.values[inst.index()];
@@ -227,10 +252,27 @@ impl<T: Target> Lower<'_, T> {
         if block == ir.entry() {
             let first = self.out.draft.insts.len();
             T::entry(self);
+            self.attribute(None);
             self.out.draft.insts[first..].reverse();
         }
         self.close_source_block();
         Ok(())
+    }
+
+    /// Notes that the latest operations are for `inst`.
+    #[inline]
+    fn attribute(&mut self, inst: Option<Value>) {
+        if self.out.is_traced {
+            self.out.origins.resize(self.out.ops.len(), inst);
+        }
+    }
+
+    /// Notes that `param` is this far into the arguments on the stack, or if it `is_copy`, points there.
+    pub fn note_stack_param(&mut self, param: Value, offset: u32, is_copy: bool) {
+        if self.out.is_traced {
+            let shelter = if is_copy { Shelter::ArgumentAddress } else { Shelter::Argument };
+            self.out.stack_params.push((param, shelter(offset)));
+        }
     }
 
     fn select(&mut self, inst: Value) -> Result<(), Error> {
@@ -239,6 +281,7 @@ impl<T: Target> Lower<'_, T> {
         self.last_temporary = None;
         let result = if self.join_stores(inst) { None } else { T::select(self, inst)? };
         self.out.draft.insts[first_inst..].reverse();
+        self.attribute(Some(inst));
         self.out.values[inst.index()].selected = true;
         let (Some(result), Some(wanted)) = (result, self.out.values[inst.index()].reg.expand())
         else {

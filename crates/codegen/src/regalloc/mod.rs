@@ -60,6 +60,22 @@ impl Allocator {
         self.finisher.run(func, file, &self.regions, &self.graph, &mut self.trail, out);
     }
 
+    /// The parameters of `block` that start in a register, in the last allocation.
+    pub(crate) fn resident_params(&self, func: &Function, block: usize) -> Vec<(Reg, VReg)> {
+        let params = func.params(block);
+        let entry = if params.is_empty() { 0..0 } else { self.trail.entries[block].range() };
+        let residents = self.trail.residents[entry].iter();
+        residents
+            .filter(|each| params.contains(&each.value))
+            .map(|each| (each.reg, each.value))
+            .collect()
+    }
+
+    /// The edges of the last interference graph that join two of `values`.
+    pub(crate) fn edges(&self, values: impl Iterator<Item = VReg>) -> Vec<(VReg, VReg)> {
+        self.graph.edges(values)
+    }
+
     /// Checks the last allocation against the edges of the interference graph: no edge joins two
     /// values with one slot, or two that each keep the same register for their whole life. Values
     /// that change place are left to [`check`](crate::check::check).

@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::{Function, Node, Place};
+use crate::debug::Binding;
 use crate::{Block, Frame, FrameData, Opcode, Position, Value};
 
 /// How many inlined calls a position remembers. Past this the outermost are dropped, so that a
@@ -59,6 +60,8 @@ impl Function {
     pub fn duplicate(&mut self, blocks: &[Block], copies: &mut Copies) {
         copies.clear();
         Copier { func: self, source: None, copies, called_at: Position::unknown() }.copy(blocks);
+        // In the copy, the original would be a value from some earlier time.
+        self.rebind(|_, home| home.map(|value| copies.values[value].is_none().then_some(value)));
     }
 
     /// Copies the `blocks` of `callee` here, with its slots and positions, as if inlined at
@@ -71,7 +74,9 @@ impl Function {
         copies: &mut Copies,
     ) {
         copies.clear();
-        Copier { func: self, source: Some(callee), copies, called_at }.copy(blocks);
+        let mut copier = Copier { func: self, source: Some(callee), copies, called_at };
+        copier.copy(blocks);
+        callee.bindings.iter().for_each(|binding| copier.binding(callee, binding));
     }
 
     /// The same function with nothing that was removed, numbered in the order of `blocks`, which
@@ -153,6 +158,14 @@ impl Copier<'_> {
             self.copies.record(result, copy);
         }
         new
+    }
+
+    /// It makes no value, not even a constant, lest the numbering of values depend on it.
+    fn binding(&mut self, source: &Function, binding: &Binding) {
+        let home = source.home(binding).map(|value| self.copies.values[value].expand());
+        if let Some((home, frame)) = home.zip(self.copies.frames[binding.frame].expand()) {
+            self.func.bindings.push(Binding { home, frame, ..*binding });
+        }
     }
 
     fn map_list(&mut self, list: impl FnOnce(&Function) -> &[Value], mapped: &mut Vec<Value>) {

@@ -23,6 +23,7 @@ pub use self::copy::Copies;
 pub use self::layout::{Cursor, Place};
 pub use self::relabel::Relabelling;
 pub use self::values::{Call, Expr};
+use crate::debug::{Binding, Home};
 use crate::{
     Align, Block, Edge, Flags, Frame, FrameData, Opcode, Position, Sig, Slot, Symbol, Type, Value,
 };
@@ -38,6 +39,8 @@ pub struct Function {
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The source functions that positions refer to.
     pub frames: PrimaryMap<Frame, FrameData>,
+    /// Where the variables of the source are, for a debugger.
+    pub bindings: Vec<Binding>,
     nodes: PrimaryMap<Value, Node>,
     positions: PrimaryMap<Value, Position>,
     blocks: PrimaryMap<Block, BlockData>,
@@ -109,6 +112,7 @@ impl Function {
             signature,
             slots: PrimaryMap::new(),
             frames: PrimaryMap::new(),
+            bindings: Vec::new(),
             nodes: PrimaryMap::new(),
             positions: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
@@ -133,6 +137,26 @@ impl Function {
         self.positions.reserve(values);
         self.blocks.reserve(blocks);
         self.edges.reserve(blocks + blocks / 2);
+    }
+
+    /// Where the variable of `binding` is now, after any replacements.
+    pub fn home(&self, binding: &Binding) -> Home {
+        match binding.home {
+            Home::At(address) => Home::At(self.resolve(address)),
+            Home::In(value) => {
+                let value = self.resolve(value);
+                let bits = self.as_constant(value).filter(|_| self.ty(value).bits() <= 64);
+                bits.map_or(Home::In(value), |bits| Home::Constant(bits as u64))
+            }
+            constant => constant,
+        }
+    }
+
+    /// Moves each variable to what `map` makes of its home, or drops it.
+    pub fn rebind(&mut self, mut map: impl FnMut(&Self, Home) -> Option<Home>) {
+        let mut bindings = std::mem::take(&mut self.bindings);
+        bindings.retain_mut(|each| map(self, self.home(each)).map(|new| each.home = new).is_some());
+        self.bindings = bindings;
     }
 
     /// The size of a table indexed by value. Removed values count.

@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 
 use super::Function;
+use crate::debug::shift;
 use crate::{Access, AliasTag, File, Opcode, Sig, Symbol};
 
 /// What each of one module's entities is in another.
@@ -16,6 +17,10 @@ pub struct Relabelling {
     pub tags: PrimaryMap<AliasTag, Option<AliasTag>>,
     /// The source files.
     pub files: PrimaryMap<File, File>,
+    /// What the first source function becomes. The rest follow it.
+    pub first_source: usize,
+    /// What the first variable becomes. The rest follow it.
+    pub first_variable: usize,
 }
 
 impl Function {
@@ -26,7 +31,9 @@ impl Function {
         for frame in self.frames.values_mut() {
             (frame.file, frame.function) =
                 (labels.files[frame.file], labels.symbols[frame.function]);
+            frame.source.iter_mut().for_each(|source| shift(source, labels.first_source));
         }
+        self.bindings.iter_mut().for_each(|each| shift(&mut each.variable, labels.first_variable));
         for node in self.nodes.values_mut() {
             node.extra = match node.opcode {
                 Opcode::Symbol => labels.symbols[Symbol::from_u32(node.extra)].as_u32(),

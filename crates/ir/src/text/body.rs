@@ -87,7 +87,12 @@ impl<'a> Body<'a, '_> {
         if tokens.eat("frame") {
             let file = self.scope.file(tokens.marked('"', "a path in quotes")?.string()?);
             let function = self.scope.source_function(tokens.marked('@', "a function")?)?;
-            self.func.frames.push(FrameData { file, function, called_at: tokens.position()? });
+            self.func.frames.push(FrameData {
+                file,
+                function,
+                source: None,
+                called_at: tokens.position()?,
+            });
         } else if tokens.eat("slot") {
             let token = tokens.marked('$', "a name that starts with `$`")?;
             let name = Some(token.string()?).filter(|name| !name.is_empty()).map(Into::into);

@@ -2,6 +2,8 @@
 //!
 //! Metadata can only ever be dropped, so a node that is not understood is ignored.
 
+use std::path::Path;
+
 use rustc_hash::FxHashMap;
 use sinopia_ir::{AliasTag, AliasTagData, File, Module};
 use smallvec::SmallVec;
@@ -24,6 +26,7 @@ pub(super) struct Location {
     pub line: u32,
     pub column: u32,
     pub file: File,
+    pub scope: Option<u64>,
     pub inlined_at: Option<u64>,
 }
 
@@ -32,13 +35,16 @@ pub(super) struct Metadata<'t> {
     /// For each node, the tag of an access that names it.
     tags: Vec<Option<AliasTag>>,
     files: FxHashMap<u64, File>,
+    /// The folder that the front end ran in.
+    pub directory: Option<String>,
 }
 
 impl<'t> Metadata<'t> {
     /// Adds the tags and the files to `module`.
     pub(super) fn new(outline: &'t Outline<'t>, module: &mut Module) -> Self {
-        let mut metadata = Self { outline, tags: Vec::new(), files: FxHashMap::default() };
-        let mut known = FxHashMap::default();
+        let mut metadata =
+            Self { outline, tags: Vec::new(), files: FxHashMap::default(), directory: None };
+        let (mut known, mut files) = (FxHashMap::default(), Vec::new());
         for number in 0..outline.node_count() as u64 {
             let path = metadata.access_path(number).unwrap_or_default();
             let tag = path.into_iter().fold(None, |parent, name| {
@@ -47,11 +53,31 @@ impl<'t> Metadata<'t> {
                 }))
             });
             metadata.tags.push(tag);
-            if let Some(name) = metadata.text_field(number, "filename") {
-                metadata.files.insert(number, module.files.push(name));
+            match metadata.kind(number) {
+                "DIFile" => files.push(number),
+                "DICompileUnit" => metadata.directory = metadata.unit_directory(number),
+                _ => {}
             }
         }
+        for number in files {
+            // Clang states an absolute path as one from what it shares with the current folder.
+            let directory = metadata.text_field(number, "directory");
+            let directory = directory.filter(|own| Some(own) != metadata.directory.as_ref());
+            let name = metadata.text_field(number, "filename").unwrap_or_default();
+            let path = Path::new(&directory.unwrap_or_default()).join(name);
+            metadata.files.insert(number, module.files.push(path.display().to_string()));
+        }
         metadata
+    }
+
+    fn unit_directory(&self, unit: u64) -> Option<String> {
+        self.text_field(self.number_field(unit, "file")?, "directory")
+    }
+
+    /// The word that a node starts with, such as `DIFile`.
+    pub(super) fn kind(&self, number: u64) -> &'t str {
+        let word = |mut cursor: Cursor<'t>| cursor.eat(b'!').then(|| cursor.word());
+        self.outline.node(number).and_then(word).unwrap_or_default()
     }
 
     fn tuple(&self, number: u64) -> Option<SmallVec<[Element<'t>; 4]>> {
@@ -140,7 +166,7 @@ impl<'t> Metadata<'t> {
     }
 
     /// The value of a field of a node such as `!DIFile(filename: "x.c")`.
-    fn field(&self, number: u64, name: &str) -> Option<Cursor<'t>> {
+    pub(super) fn field(&self, number: u64, name: &str) -> Option<Cursor<'t>> {
         let mut cursor = self.outline.node(number)?;
         (cursor.eat(b'!') && !cursor.word().is_empty() && cursor.eat(b'(')).then_some(())?;
         loop {
@@ -163,20 +189,27 @@ impl<'t> Metadata<'t> {
         Some(unescape_text(self.field(number, name)?.name().ok()?))
     }
 
-    pub(super) fn location(&self, number: u64) -> Option<Location> {
-        let scopes =
-            std::iter::successors(Some(number), |&scope| self.number_field(scope, "scope"));
-        let file = scopes
+    /// A node, and the scopes around it.
+    pub(super) fn scopes(&self, number: u64) -> impl Iterator<Item = u64> {
+        std::iter::successors(Some(number), |&scope| self.number_field(scope, "scope"))
             .take(MAX_CHAIN)
-            .find_map(|scope| self.files.get(&self.number_field(scope, "file")?))?;
+    }
+
+    pub(super) fn file(&self, number: u64) -> Option<File> {
+        self.scopes(number)
+            .find_map(|scope| self.files.get(&self.number_field(scope, "file")?).copied())
+    }
+
+    pub(super) fn location(&self, number: u64) -> Option<Location> {
         let (line, column) = (
-            self.number_field(number, "line")? as u32,
+            self.number_field(number, "line").unwrap_or(0) as u32,
             self.number_field(number, "column").unwrap_or(0) as u32,
         );
         Some(Location {
             line,
             column,
-            file: *file,
+            file: self.file(number)?,
+            scope: self.number_field(number, "scope"),
             inlined_at: self.number_field(number, "inlinedAt"),
         })
     }

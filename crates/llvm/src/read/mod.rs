@@ -11,6 +11,7 @@ mod attributes;
 mod body;
 mod constants;
 mod cursor;
+mod debug;
 mod metadata;
 mod outline;
 mod place;
@@ -32,13 +33,21 @@ use self::symbols::{Definition, Symbols};
 
 /// Translates `text`, and verifies the result. If `parallel`, rayon's current pool reads the bodies.
 pub fn read(text: &str, parallel: bool) -> Result<Module, Diagnostic> {
-    translate(text, parallel).map_err(|fault| *fault)
+    translate(text, parallel, false).map_err(|fault| *fault)
 }
 
-fn translate(text: &str, parallel: bool) -> Parsed<Module> {
+/// Like [`read()`], and also keeps the types, functions and variables that the metadata describes.
+pub fn read_for_debugging(text: &str, parallel: bool) -> Result<Module, Diagnostic> {
+    translate(text, parallel, true).map_err(|fault| *fault)
+}
+
+fn translate(text: &str, parallel: bool, debug: bool) -> Parsed<Module> {
     let outline = Outline::new(text)?;
     let mut module = Module::new(outline.triple.clone());
-    let symbols = Symbols::new(&outline, &mut module)?;
+    let mut symbols = Symbols::new(&outline, &mut module)?;
+    if debug {
+        (module.debug, symbols.described) = debug::describe(&symbols);
+    }
 
     let shared = Mutex::new(module);
     let start = || BodyReader::new(&symbols, &shared);

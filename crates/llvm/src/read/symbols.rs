@@ -11,6 +11,7 @@ use super::attributes::{alignment, function_attributes, storable};
 use super::body::library_functions;
 use super::constants::{Constant, Constants, Piece};
 use super::cursor::{Cursor, Parsed, unescape_text, within};
+use super::debug::Described;
 use super::metadata::Metadata;
 use super::outline::Outline;
 use super::types::Types;
@@ -33,6 +34,7 @@ pub(super) struct Definition<'t> {
 pub(super) struct Symbols<'t> {
     pub outline: &'t Outline<'t>,
     pub metadata: Metadata<'t>,
+    pub described: Described,
     pub definitions: Vec<Definition<'t>>,
     /// Where each symbol is declared.
     pub starts: SecondaryMap<Symbol, usize>,
@@ -105,6 +107,7 @@ impl<'t> Symbols<'t> {
         let mut symbols = Self {
             outline,
             metadata: Metadata::new(outline, module),
+            described: Described::default(),
             definitions,
             starts,
             attrs,

@@ -38,6 +38,8 @@ pub(super) struct Lowering<'a, 'f> {
     pub(super) traps: [Option<(u32, Block)>; Trap::COUNT],
     pub(super) paths: Paths,
     pub(super) chain: Vec<(ExprId, Binary)>,
+    /// The closing brace of the open block.
+    pub(super) block_end: u32,
     result: Option<&'f Route>,
     frame_size: u64,
 }
@@ -58,7 +60,8 @@ impl Unit {
         let source_bytes = (body.end.end - ident.span.start) as usize;
         func.reserve(source_bytes / 4, source_bytes / 48);
         let called_at = Position::unknown();
-        func.frames.push(FrameData { file: self.file, function: symbol, called_at });
+        let source = self.options.debug.then(|| self.describe_function(facts, id));
+        func.frames.push(FrameData { file: self.file, function: symbol, source, called_at });
         let entry = func.entry();
         let mut lowering = Lowering {
             facts,
@@ -72,12 +75,13 @@ impl Unit {
             traps: [None; Trap::COUNT],
             paths: Paths::default(),
             chain: Vec::new(),
+            block_end: body.end.start,
             result: lowered.result.as_ref(),
             frame_size: 0,
         };
         lowering.locate(ident.span.start);
         lowering.receive(params, &lowered.params);
-        lowering.statements(body.statements);
+        lowering.statements(body);
         lowering.locate(body.end.start);
         let end = lowering.open_block();
         if end.is_some() {
@@ -87,7 +91,9 @@ impl Unit {
 
         let name = facts.text(ident.name);
         let order = DepthFirst::new(&func);
-        paths.check(facts, &func, &order, errors);
+        if !self.options.as_written {
+            paths.check(facts, &func, &order, errors);
+        }
         let result = function_type(facts, ty).result;
         if result != TypeId::NOTHING && end.is_some_and(|end| order.is_reachable(end)) {
             let result = facts.types.describe(result);
@@ -99,10 +105,14 @@ impl Unit {
             let message = format!("`{name}` needs more than {limit} MiB of stack; use a global");
             errors.push(Diagnostic::new(ident.span, message));
         }
-        for block in (0..func.block_count()).map(Block::new) {
-            if !order.is_reachable(block) {
-                func.remove_block(block);
-            }
+        if !self.options.as_written {
+            let blocks = (0..func.block_count()).map(Block::new);
+            blocks
+                .filter(|&block| !order.is_reachable(block))
+                .for_each(|block| func.remove_block(block));
+        } else if let Some(end) = end.filter(|_| result != TypeId::NOTHING) {
+            func.remove_terminator(end);
+            Builder::at_end(&mut func, end).unreachable();
         }
         self.module.define(func);
     }
@@ -158,7 +168,9 @@ impl Lowering<'_, '_> {
             let local = self.facts.locals[id];
             self.reserve_for(route);
             self.homes[id] = Some(match route {
-                Route::Direct(_) if !local.assigned && !local.address_taken => Home::Value(next()),
+                Route::Direct(_) if !self.needs_slot(local.assigned || local.address_taken) => {
+                    Home::Value(next())
+                }
                 Route::Memory(_) => Home::Memory(next()),
                 Route::Direct(_) => {
                     let slot = self.slot(local.ty, Some(ident.name));
@@ -171,7 +183,13 @@ impl Lowering<'_, '_> {
                     Home::Memory(slot)
                 }
             });
+            self.describe_local(id, *ident, None);
         }
+    }
+
+    /// Whether a scalar variable lives in a slot, given whether it `changes`.
+    pub(super) fn needs_slot(&self, changes: bool) -> bool {
+        changes || self.unit.options.variables_in_slots
     }
 
     /// Where the caller wants the result, if that goes through memory.

@@ -5,6 +5,7 @@
 //! written out, so that the IR has no undefined behaviour where the language has none.
 
 mod calls;
+mod debug;
 mod expressions;
 mod function;
 mod memory;
@@ -26,8 +27,21 @@ use sinopia_ir::diagnostic::{Diagnostic, Lines};
 use sinopia_ir::{Attrs, Data, File, Linkage, Module, Relocation, Symbol, SymbolKind};
 use target_lexicon::Triple;
 
+/// Choices of how to lower.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Describe the types and the variables for a debugger. The code is the same.
+    pub debug: bool,
+    /// Keep even the variables that never change in slots, and load each mention of one.
+    pub variables_in_slots: bool,
+    /// For analysis: keep unreachable code, allow reads of uninitialised variables, and start the
+    /// lifetime of each that is declared without a value.
+    pub as_written: bool,
+}
+
 /// The module being made, and what its functions share.
 pub(crate) struct Unit {
+    options: Options,
     module: Module,
     abi: Abi,
     file: File,
@@ -47,11 +61,13 @@ impl Unit {
         path: &str,
         triple: &Triple,
         abi: Abi,
+        options: Options,
         errors: &mut Vec<Diagnostic>,
     ) -> Self {
         let mut module = Module::new(triple.clone());
         let mut unit = Self {
             file: module.files.push(path.into()),
+            options,
             module,
             abi,
             lines: Lines::new(facts.program.source),
@@ -75,7 +91,11 @@ impl Unit {
         unit
     }
 
-    pub(crate) fn finish(self) -> Module {
+    pub(crate) fn finish(mut self, facts: &Facts) -> Module {
+        if self.options.debug {
+            self.describe_types(facts);
+            self.describe_globals(facts);
+        }
         self.module
     }
 

@@ -34,8 +34,9 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn statements(&mut self, statements: &[Statement]) {
-        for statement in statements {
+    pub(super) fn statements(&mut self, block: &ast::Block) {
+        let outer_end = std::mem::replace(&mut self.block_end, block.end.start);
+        for (index, statement) in block.statements.iter().enumerate() {
             self.locate(statement.span.start);
             if let StatementKind::Label(label) = statement.kind {
                 let block = self.label(label.name);
@@ -48,12 +49,17 @@ impl Lowering<'_, '_> {
             let outer = self.temporaries.len();
             self.statement(statement);
             end_lifetimes(&mut self.builder, &mut self.temporaries, outer);
+            if let StatementKind::Declare(declared) = statement.kind {
+                let next = block.statements.get(index + 1).map_or(block.end, |next| next.span);
+                self.describe_local(declared.local, declared.ident, Some(next.start));
+            }
         }
+        self.block_end = outer_end;
     }
 
     fn block(&mut self, block: &ast::Block) {
         let outer = self.scoped.len();
-        self.statements(block.statements);
+        self.statements(block);
         self.locate(block.end.start);
         end_lifetimes(&mut self.builder, &mut self.scoped, outer);
     }
@@ -100,7 +106,7 @@ impl Lowering<'_, '_> {
         let local = self.facts.locals[id];
         let is_aggregate = self.facts.types[local.ty].is_aggregate();
         let changes = local.kind == LocalKind::Var && (local.assigned || local.address_taken);
-        if let Some(value) = value.filter(|_| !is_aggregate && !changes) {
+        if let Some(value) = value.filter(|_| !is_aggregate && !self.needs_slot(changes)) {
             self.homes[id] = Some(Home::Value(self.scalar(value)));
             return;
         }
@@ -108,7 +114,8 @@ impl Lowering<'_, '_> {
         self.homes[id] = Some(Home::Memory(slot));
         let scalar = value.filter(|_| !is_aggregate).map(|value| self.scalar(value));
         self.locate(ident.span.start);
-        if is_aggregate || local.address_taken {
+        if is_aggregate || local.address_taken || (value.is_none() && self.unit.options.as_written)
+        {
             self.builder.effect(Opcode::LifetimeStart, &[slot]);
             self.scoped.push(slot);
         }
@@ -182,11 +189,30 @@ impl Lowering<'_, '_> {
         let (from, to) = (self.scalar(from), self.scalar(to));
         let ty = self.builder.func.ty(from);
         let (head, first, exit) = (self.new_block(), self.new_block(), self.new_block());
-        let index = self.builder.func.add_param(head, ty);
-        self.homes[counter] = Some(Home::Value(index));
         self.locate(ident.span.start);
-        self.builder.jump(head, &[from]);
+        let home = if self.needs_slot(false) {
+            Home::Memory(self.slot(self.facts.locals[counter].ty, Some(ident.name)))
+        } else {
+            Home::Value(self.builder.func.add_param(head, ty))
+        };
+        self.homes[counter] = Some(home);
+        let outer_end = std::mem::replace(&mut self.block_end, body.end.start);
+        self.describe_local(counter, ident, Some(ident.span.start));
+        self.block_end = outer_end;
+        let count = |this: &mut Self| match home {
+            Home::Value(index) => index,
+            Home::Memory(slot) => this.load(this.variable(counter, slot)),
+        };
+        let go_round = |this: &mut Self, index| match home {
+            Home::Value(_) => this.builder.jump(head, &[index]),
+            Home::Memory(slot) => {
+                this.store(this.variable(counter, slot), index);
+                this.builder.jump(head, &[])
+            }
+        };
+        go_round(self, from);
         self.builder.switch_to(head);
+        let index = count(self);
         let more = self.builder.binary(if signed { Opcode::Slt } else { Opcode::Ult }, index, to);
         self.builder.branch(more, (first, &[]), (exit, &[]));
 
@@ -206,8 +232,9 @@ impl Lowering<'_, '_> {
             flags.set(Flags::NUW, !signed || is_small(from));
             let one = self.builder.func.int(ty, 1);
             self.locate(ident.span.start);
+            let index = count(self);
             let next = self.builder.binary_with(Opcode::Add, flags, index, one);
-            self.builder.jump(head, &[next]);
+            go_round(self, next);
         }
         self.builder.switch_to(exit);
     }

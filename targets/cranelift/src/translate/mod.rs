@@ -26,6 +26,7 @@ struct Translator<'a> {
     module: &'a Module,
     ir: &'a Function,
     abi: Abi,
+    notes_origins: bool,
     at: FuncCursor<'a>,
     names: Names,
     values: SecondaryMap<Value, PackedOption<clif::Value>>,
@@ -51,13 +52,23 @@ pub(crate) fn function(
     module: &Module,
     ir: &Function,
     abi: Abi,
+    notes_origins: bool,
     cpu: Option<&CpuModel>,
     func: &mut clif::Function,
 ) -> Result<Names, Error> {
     func.name = clif::UserFuncName::user(1, ir.symbol.as_u32());
     let (names, values, blocks, slots) = Default::default();
-    let mut this =
-        Translator { module, ir, abi, at: FuncCursor::new(func), names, values, blocks, slots };
+    let mut this = Translator {
+        module,
+        ir,
+        abi,
+        notes_origins,
+        at: FuncCursor::new(func),
+        names,
+        values,
+        blocks,
+        slots,
+    };
     let order = DepthFirst::new(ir);
     let order = order.reverse_postorder();
     this.declare_slots(order)?;
@@ -101,6 +112,9 @@ impl Translator<'_> {
     fn instruction(&mut self, inst: Value) -> Result<(), Error> {
         use Opcode::*;
         let ir = self.ir;
+        if self.notes_origins {
+            self.at.set_srcloc(clif::SourceLoc::new(inst.as_u32()));
+        }
         if ir.ty(inst) == Type::F80 || ir.args(inst).iter().any(|&arg| ir.ty(arg) == Type::F80) {
             return Err(Error::Declined("`long double`"));
         }

@@ -13,18 +13,15 @@ use super::Encoder;
 use crate::Riscv64;
 use crate::isa::Mnemonic::*;
 use crate::isa::{FP, RA, SCRATCH, SP, ZERO};
-use crate::registers::{is_float, number};
+use crate::registers::{FIRST_FLOAT, dwarf, number};
 
 /// The most that a two-byte instruction can add to `sp`.
 const MAX_FIRST_STEP: i64 = 496;
-/// DWARF numbers the float registers from here.
-const FIRST_FLOAT: u8 = 32;
 
 impl Encoder<'_, '_> {
     /// The DWARF number of each register that is saved, and how far the caller's frame is above it.
     fn saves(&self) -> SmallVec<[(u8, i64); 28]> {
         let frame = self.0.frame;
-        let dwarf = |reg| number(reg) + if is_float(reg) { FIRST_FLOAT } else { 0 };
         let links = [(RA, frame.calls || frame.frame_pointer), (FP, frame.frame_pointer)];
         let links = links.into_iter().filter_map(|(reg, is_saved)| is_saved.then_some(reg));
         links
@@ -119,7 +116,7 @@ impl Encoder<'_, '_> {
     }
 
     /// A place in the frame, as a register and an offset.
-    pub(super) fn in_frame(&self, offset: u32) -> (u8, i64) {
+    pub(crate) fn in_frame(&self, offset: u32) -> (u8, i64) {
         match self.0.frame.base_pointer {
             None if self.0.frame.dynamic => (FP, i64::from(offset) - self.extent().1),
             base => (base.map_or(SP, number), offset.into()),

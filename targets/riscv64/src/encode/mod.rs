@@ -109,6 +109,7 @@ impl Encoder<'_, '_> {
     pub(crate) fn block(&mut self) {
         let Emission { func, ops, allocation, block, .. } = *self.0;
         for &step in allocation.steps_of(block) {
+            self.0.code.start_step();
             match step {
                 Step::Move(copy) => self.transfer(copy),
                 Step::Inst(inst) => {

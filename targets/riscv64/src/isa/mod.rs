@@ -27,6 +27,11 @@ const FLOAT_NAMES: &str = "ft0 ft1 ft2 ft3 ft4 ft5 ft6 ft7 fs0 fs1 fa0 fa1 fa2 f
 /// Where `rd`, `rs1` and `rs2` are, and the letters that stand for them.
 const FIELDS: [(u8, [char; 2]); 3] = [(7, ['d', 'D']), (15, ['s', 'S']), (20, ['t', 'T'])];
 
+pub(crate) fn register_name(number: u8, is_float: bool) -> &'static str {
+    let names = if is_float { FLOAT_NAMES } else { GENERAL_NAMES };
+    names.split(' ').nth(number.into()).unwrap_or_default()
+}
+
 impl Mnemonic {
     fn row(self) -> &'static Row {
         &ROWS[self as usize]
@@ -149,10 +154,7 @@ impl Instruction {
             ('z', _) => "rtz".into(),
             (',', _) => ", ".into(),
             _ => match FIELDS.iter().position(|(_, letters)| letters.contains(&letter)) {
-                Some(field) => {
-                    let names = if letter.is_uppercase() { FLOAT_NAMES } else { GENERAL_NAMES };
-                    names.split(' ').nth(self.registers[field].into()).unwrap_or_default().into()
-                }
+                Some(field) => register_name(self.registers[field], letter.is_uppercase()).into(),
                 None => letter.into(),
             },
         };

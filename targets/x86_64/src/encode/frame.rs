@@ -47,7 +47,7 @@ impl Encoder<'_> {
     }
 
     /// Where an offset that [`Frame`](sinopia_codegen::frame::Frame) gives is.
-    pub(super) fn in_frame(&self, offset: u32) -> (Reg, i32) {
+    pub(crate) fn in_frame(&self, offset: u32) -> (Reg, i32) {
         match self.frame.base_pointer {
             None if self.frame.dynamic => {
                 let (pushed, reserved) = self.extent();

@@ -74,6 +74,7 @@ impl<'a> Encoder<'a> {
 
     pub(crate) fn block(&mut self) {
         for &step in self.allocation.steps_of(self.block) {
+            self.asm.code.start_step();
             match step {
                 Step::Move(copy) => self.transfer(copy),
                 Step::Inst(inst) => {

@@ -67,6 +67,10 @@ impl Selector<'_, '_> {
             self.module.signature(ir.signature).params.iter().zip(ir.params(ir.entry()))
         {
             let location = assigner.next(param);
+            if let Location::Stack(offset) = location {
+                let is_copy = matches!(param.passing, Passing::ByValue { .. });
+                self.note_stack_param(value, offset as u32, is_copy);
+            }
             if !self.is_wanted(value) {
                 continue;
             }

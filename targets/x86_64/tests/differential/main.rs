@@ -59,7 +59,8 @@ fn module(seeds: std::ops::Range<u64>) -> Module {
 fn run(cpu: &str, first_seed: u64, file: &str, write: fn(&Module, &[MachineCode]) -> Vec<u8>) {
     let count = std::env::var("SINOPIA_SEEDS").map_or(300, |count| count.parse().unwrap());
     let (module, target) = (module(first_seed..first_seed + count), X86_64::named(cpu).unwrap());
-    let options = Options { schedule: true, verify: true, align_loops: true, time: false };
+    let options =
+        Options { schedule: true, verify: true, align_loops: true, time: false, debug: false };
     let mut compiler = Compiler::new(&target, options);
     let code: Vec<_> =
         module.functions().map(|func| compiler.compile(&module, func).unwrap().0).collect();
@@ -103,5 +104,7 @@ fn code_for_this_processor_computes_what_the_ir_means() {
 
 #[test]
 fn assembly_text_computes_what_the_ir_means() {
-    run("x86-64", 2 << 20, "code.s", |module, code| sinopia_x86_64::assembly(module, code).into());
+    run("x86-64", 2 << 20, "code.s", |module, code| {
+        sinopia_x86_64::assembly(module, code).text.into()
+    });
 }

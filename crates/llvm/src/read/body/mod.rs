@@ -13,6 +13,7 @@ mod memory;
 use std::sync::{Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
+use sinopia_ir::debug::{Binding, Home};
 use sinopia_ir::{
     AliasTag, Align, Block, Builder, File, Frame, FrameData, Function, Module, Opcode, Position,
     Sig, Signature, Value,
@@ -23,6 +24,7 @@ use self::control::PhiArgument;
 pub(super) use self::float_intrinsics::library_functions;
 use self::locals::Locals;
 use super::cursor::{Cursor, Parsed, within};
+use super::metadata::Location;
 use super::symbols::{Definition, Symbols};
 use super::types::{Ty, Types};
 
@@ -276,19 +278,29 @@ impl Body<'_, '_> {
         else {
             return Position::unknown();
         };
+        Position {
+            line: location.line,
+            column: location.column,
+            frame: self.frame(&location, depth),
+        }
+    }
+
+    fn frame(&mut self, location: &Location, depth: usize) -> Frame {
         let key = (location.file, location.inlined_at);
-        let frame = self.frames.get(&key).copied().unwrap_or_else(|| {
+        self.frames.get(&key).copied().unwrap_or_else(|| {
             let called_at = location
                 .inlined_at
                 .map_or(Position::unknown(), |call| self.position(call, depth + 1));
             let frame = self.builder.func.frames.push(FrameData {
                 file: location.file,
                 function: self.builder.func.symbol,
+                source: location
+                    .scope
+                    .and_then(|scope| self.reader.symbols.described.functions.get(&scope).copied()),
                 called_at,
             });
             *self.frames.entry(key).or_insert(frame)
-        });
-        Position { line: location.line, column: location.column, frame }
+        })
     }
 
     /// Gives the position at the end of a line to the instructions that the line made.
@@ -300,26 +312,34 @@ impl Body<'_, '_> {
         }
     }
 
-    /// `#dbg_declare` names a slot. The other records have no counterpart.
+    /// `#dbg_declare` names a slot and binds a variable. The other records have no counterpart.
     fn debug_record(&mut self) -> Parsed<()> {
         if self.cursor.marked(b'#')? == "dbg_declare" {
-            let mut fields = self.cursor;
-            let is_local = fields.eat(b'(') && fields.eat_word("ptr") && fields.peek() == b'%';
-            let address = is_local
-                .then(|| self.reader.locals.place(&mut fields))
-                .transpose()?
-                .and_then(|place| self.reader.locals.defined(place));
-            if let Some(slot) = address.and_then(|address| self.builder.func.as_slot(address))
-                && fields.eat(b',')
-                && fields.eat(b'!')
-                && let Some(name) = fields
-                    .eat_number()
-                    .and_then(|variable| self.reader.symbols.metadata.text_field(variable, "name"))
-            {
-                self.builder.func.slots[slot].name = Some(name.into());
-            }
+            self.declare();
         }
         self.cursor.skip_group()
+    }
+
+    fn declare(&mut self) -> Option<()> {
+        let (mut fields, symbols) = (self.cursor, self.reader.symbols);
+        let next_node =
+            |fields: &mut Cursor<'_>| (fields.eat(b',') && fields.eat(b'!')).then_some(());
+        (fields.eat(b'(') && fields.eat_word("ptr")).then_some(())?;
+        let place = self.reader.locals.place(&mut fields).ok()?;
+        let address = self.reader.locals.defined(place)?;
+        let node = next_node(&mut fields).and_then(|()| fields.eat_number())?;
+        if let Some(slot) = self.builder.func.as_slot(address) {
+            self.builder.func.slots[slot].name =
+                symbols.metadata.text_field(node, "name").map(Into::into);
+        }
+
+        let variable = *symbols.described.variables.get(&node)?;
+        next_node(&mut fields)?;
+        (fields.eat_word("DIExpression") && fields.eat(b'(') && fields.eat(b')')).then_some(())?;
+        let location = next_node(&mut fields).and_then(|()| fields.eat_number())?;
+        let frame = self.frame(&symbols.metadata.location(location)?, 0);
+        self.builder.func.bindings.push(Binding { variable, frame, home: Home::At(address) });
+        Some(())
     }
 }
 

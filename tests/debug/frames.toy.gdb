@@ -1,0 +1,10 @@
+flags -O2
+break puts
+continue
+backtrace
+> inner (doubled=20) at frames.toy:4
+> outer (given=10) at frames.toy:9
+> main (argc=1, argv=<optimized out>) at frames.toy:13
+frame function outer
+print factor
+> = 2
