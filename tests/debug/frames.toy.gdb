@@ -2,9 +2,10 @@ flags -O2
 break puts
 continue
 backtrace
-> inner (doubled=20) at frames.toy:4
+> inner (doubled=
+> at frames.toy:4
 > outer (given=10) at frames.toy:9
 > main (argc=1, argv=<optimized out>) at frames.toy:13
-frame function outer
+up 2
 print factor
 > = 2

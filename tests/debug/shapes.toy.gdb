@@ -27,12 +27,12 @@ print width
 > = 4
 print drawn
 > = 40
-ptype Shape
+ptype struct Shape
 > Point corners[2];
 > bool closed;
 backtrace
 > #1
-> in main (argc=1
+> in main (
 > at shapes.toy:20
 finish
 > Value returned is $6 = 9

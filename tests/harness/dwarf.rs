@@ -28,7 +28,7 @@ fn gdb(program: &Path, target: Target, commands: &[&str]) -> Result<String, Fail
     let socket = program.with_extension("socket");
     let mut emulator = target
         .debug_server(program, &socket)
-        .map(|mut server| server.stdout(Stdio::null()).spawn())
+        .map(|mut server| server.stdout(Stdio::null()).stderr(Stdio::null()).spawn())
         .transpose()?;
     let start = match &mut emulator {
         Some(emulator) => {
