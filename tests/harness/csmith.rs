@@ -71,8 +71,8 @@ fn check(target: Target, number: u64) -> Verdict {
     let (ir, expected) = prepare(target, number)?;
     let mut random = fastrand::Rng::with_seed(number);
     let count = random.usize(1..40);
-    let passes: Vec<_> =
-        (0..count).map(|_| sinopia::PASSES[random.usize(..sinopia::PASSES.len())].name).collect();
+    let all: Vec<_> = sinopia::PASSES.iter().chain(sinopia::REVERSE_PASSES).collect();
+    let passes: Vec<_> = (0..count).map(|_| all[random.usize(..all.len())].name).collect();
     for how in ["-O0", "-O2", &format!("--passes={}", passes.join(","))] {
         let mut command = limited(60, env!("CARGO_BIN_EXE_sinopia-under-test"));
         let found = succeed(command.args(["run", "-j1", "--verify", how]).arg(&ir));

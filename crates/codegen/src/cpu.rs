@@ -1,5 +1,7 @@
 //! What the scheduler knows of a processor. Each target lists its models as data.
 
+use sinopia_ir::Opcode;
+
 /// A kind of instruction, as far as time is concerned.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Timing {
@@ -32,6 +34,24 @@ pub enum Timing {
 impl Timing {
     /// The number of kinds.
     pub const COUNT: usize = Timing::Convert as usize + 1;
+
+    /// The kind of instruction that an operation of the IR usually becomes.
+    pub fn of(opcode: Opcode) -> Timing {
+        use Opcode::*;
+        match opcode {
+            Mul | Umulh | Smulh => Timing::Multiply,
+            Udiv | Sdiv | Urem | Srem => Timing::Divide,
+            Load => Timing::Load,
+            Store => Timing::Store,
+            Fadd | Fsub => Timing::FloatAdd,
+            Fmul => Timing::FloatMultiply,
+            Fdiv | Sqrt => Timing::FloatDivide,
+            Fneg | Fabs | Bitcast => Timing::FloatMove,
+            Fptrunc | Fpext | Fptosi | Fptoui | Sitofp | Uitofp => Timing::Convert,
+            Jump | Branch | Switch | Return => Timing::Branch,
+            _ => Timing::Alu,
+        }
+    }
 }
 
 /// What one kind of instruction takes.

@@ -1,11 +1,11 @@
 //! Any order of passes gives valid IR that refines its input.
 
 use sinopia_ir::text;
-use sinopia_opt::{Goal, Level, Options, PASSES, Pipeline, Step, optimize};
+use sinopia_opt::{Goal, Level, Options, PASSES, Pipeline, REVERSE_PASSES, Step, optimize};
 
 use crate::{Behaviour, Checked, Choices, Features, Subject};
 
-/// A level, a part of one, or passes in any order.
+/// A level, a part of one, or passes in any order; and up to two reverse passes among them.
 pub fn random_pipeline(choices: &mut Choices<'_>) -> Pipeline {
     let mut steps = Vec::new();
     if choices.one_in(3) {
@@ -22,6 +22,13 @@ pub fn random_pipeline(choices: &mut Choices<'_>) -> Pipeline {
         } else {
             pass()
         });
+    }
+    // More would make the programs too large and slow.
+    for _ in 0..choices.below(6).saturating_sub(3) {
+        let pass = &REVERSE_PASSES[choices.below(REVERSE_PASSES.len())];
+        let site = choices.below(16);
+        let step = if choices.one_in(4) { Step::Site(pass, site) } else { Step::Pass(pass) };
+        steps.insert(choices.below(steps.len() + 1), step);
     }
     Pipeline { steps }
 }

@@ -18,6 +18,7 @@ use target_lexicon::{Architecture, HOST};
 
 use crate::execute::Scalars;
 use crate::memory::Origin;
+use crate::world::World;
 use crate::{Cause, Interpreter, Scalar};
 
 /// The argument registers of the System V ABI for x86-64.
@@ -117,6 +118,9 @@ impl Interpreter<'_> {
         let data = &self.module.symbols[symbol];
         if let SymbolKind::Alias { target, offset } = data.kind {
             return Ok(self.address_of(target)?.offset(offset));
+        }
+        if self.memory.world.is_some() {
+            return Ok(Scalar::new(World::address_of(symbol).into()));
         }
         let address = match &self.module.bodies[symbol] {
             Some(body) => self.make_callback(symbol, self.module.signature(body.signature)),

@@ -6,9 +6,11 @@
 
 mod execute;
 mod foreign;
+mod isolated;
 mod memory;
 mod scalar;
 mod stop;
+mod world;
 
 use std::ffi::CString;
 
@@ -17,6 +19,7 @@ use sinopia_ir::{Module, Symbol, SymbolData, Type};
 
 use crate::execute::Stack;
 use crate::foreign::Foreign;
+pub use crate::isolated::{Mismatch, cross_check};
 use crate::memory::{Memory, Origin};
 pub use crate::scalar::Scalar;
 pub use crate::stop::{Cause, Stop};
@@ -42,7 +45,7 @@ pub struct Interpreter<'m> {
     module: &'m Module,
     options: Options,
     steps: u64,
-    memory: Memory,
+    memory: Memory<'m>,
     stack: Stack<'m>,
     foreign: Foreign,
     /// The addresses of the symbols that have one yet.
@@ -52,7 +55,13 @@ pub struct Interpreter<'m> {
 impl<'m> Interpreter<'m> {
     /// Gives the data of `module` their first contents.
     pub fn new(module: &'m Module, options: Options) -> Result<Self, Stop> {
-        let mut interpreter = Self {
+        let mut interpreter = Self::without_data(module, options);
+        interpreter.load_data().map_err(|cause| interpreter.stop(cause))?;
+        Ok(interpreter)
+    }
+
+    fn without_data(module: &'m Module, options: Options) -> Self {
+        Self {
             module,
             options,
             steps: 0,
@@ -60,9 +69,7 @@ impl<'m> Interpreter<'m> {
             stack: Stack::default(),
             foreign: Foreign::default(),
             addresses: SecondaryMap::new(),
-        };
-        interpreter.load_data().map_err(|cause| interpreter.stop(cause))?;
-        Ok(interpreter)
+        }
     }
 
     fn load_data(&mut self) -> Result<(), Cause> {

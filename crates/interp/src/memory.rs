@@ -2,14 +2,17 @@
 //!
 //! A pointer remembers its object until it passes through memory or an integer; after that the
 //! object is found by address. Memory that is in no object belongs to C, and is reached through the
-//! kernel, so that a wild pointer is an error and not a crash.
+//! kernel, so that a wild pointer is an error and not a crash. In an invented [`World`], the
+//! bytes are there instead, and none of the host's are touched.
 
 #![expect(unsafe_code, reason = "the program's memory is shared with C")]
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use sinopia_ir::{Align, Type};
 
+use crate::world::World;
 use crate::{Cause, Scalar};
 
 /// What uninitialised bytes hold. It makes neither a valid pointer nor a likely number.
@@ -42,7 +45,8 @@ struct Object {
     arbitrary: Vec<u8>,
 }
 
-pub(crate) struct Memory {
+pub(crate) struct Memory<'m> {
+    pub(crate) world: Option<RefCell<World<'m>>>,
     tracks_arbitrary_bits: bool,
     objects: Vec<Object>,
     free_places: Vec<u32>,
@@ -51,9 +55,10 @@ pub(crate) struct Memory {
     exposed: Vec<ObjectId>,
 }
 
-impl Memory {
+impl Memory<'_> {
     pub(crate) fn new(tracks_arbitrary_bits: bool) -> Self {
         Self {
+            world: None,
             tracks_arbitrary_bits,
             objects: Vec::new(),
             free_places: Vec::new(),
@@ -69,15 +74,10 @@ impl Memory {
         align: Align,
         origin: Origin,
     ) -> Result<Scalar, Cause> {
-        // `calloc` leaves large blocks untouched, which `memalign` cannot; so align within the block.
-        let padded = size.checked_add(align.bytes() + 8).ok_or(Cause::Exhausted("memory"))?;
-        let block = unsafe { libc::calloc(padded as usize, 1) } as u64;
-        if block == 0 {
-            return Err(Cause::Exhausted("memory"));
-        }
-        let start = (block + 8).next_multiple_of(align.bytes());
-        // SAFETY: the eight bytes before the start are in the block. They record it for `release`.
-        unsafe { ((start - 8) as *mut u64).write_unaligned(block) };
+        let start = match &mut self.world {
+            Some(world) => world.get_mut().allocate(size, align)?,
+            None => allocate_in_host(size, align)?,
+        };
         let address = self.adopt(start, size, origin);
         if origin != Origin::Data {
             self.set_lifetime(address, true)?;
@@ -120,7 +120,7 @@ impl Memory {
         let object = &mut self.objects[id.place as usize];
         (object.generation, object.arbitrary) = (object.generation.wrapping_add(1), Vec::new());
         self.free_places.push(id.place);
-        if origin != Origin::Heap {
+        if origin != Origin::Heap && self.world.is_none() {
             // SAFETY: `allocate` put the block's address there.
             unsafe { libc::free(((start - 8) as *const *mut libc::c_void).read_unaligned()) };
         }
@@ -145,8 +145,10 @@ impl Memory {
             .ok_or_else(|| Cause::undefined("a lifetime marker is not on a slot"))?;
         object.is_live = is_live;
         if is_live {
-            // SAFETY: the object has this size.
-            unsafe { (object.start as *mut u8).write_bytes(FILLER, object.size as usize) };
+            if self.world.is_none() {
+                // SAFETY: the object has this size.
+                unsafe { (object.start as *mut u8).write_bytes(FILLER, object.size as usize) };
+            }
             object.arbitrary = if self.tracks_arbitrary_bits {
                 vec![u8::MAX; object.size as usize]
             } else {
@@ -223,16 +225,18 @@ impl Memory {
     /// Reads bytes, and which of their bits are uninitialised if any are.
     #[inline]
     fn read(&self, address: Scalar, bytes: &mut [u8], arbitrary: &mut [u8]) -> Result<(), Cause> {
-        let Some((place, offset)) = self.locate(address, bytes.len(), false)? else {
-            return through_kernel(
-                libc::process_vm_readv,
-                bytes.as_mut_ptr(),
-                address,
-                bytes.len(),
-            );
-        };
-        // SAFETY: the range is inside a live object.
-        unsafe { bytes.as_mut_ptr().copy_from(address.bits as usize as *const u8, bytes.len()) };
+        let found = self.locate(address, bytes.len(), false)?;
+        match (&self.world, found) {
+            (Some(world), _) => world.borrow_mut().read(address.bits as u64, bytes, arbitrary)?,
+            // SAFETY: the range is inside a live object.
+            (None, Some(_)) => unsafe {
+                bytes.as_mut_ptr().copy_from(address.bits as usize as *const u8, bytes.len());
+            },
+            (None, None) => {
+                through_kernel(libc::process_vm_readv, bytes.as_mut_ptr(), address, bytes.len())?
+            }
+        }
+        let Some((place, offset)) = found else { return Ok(()) };
         if let Some(recorded) = self.objects[place].arbitrary.get(offset..offset + bytes.len()) {
             arbitrary.copy_from_slice(recorded);
         }
@@ -241,16 +245,19 @@ impl Memory {
 
     #[inline]
     fn write(&mut self, address: Scalar, bytes: &[u8], arbitrary: &[u8]) -> Result<(), Cause> {
-        let Some((place, offset)) = self.locate(address, bytes.len(), true)? else {
-            return through_kernel(
-                libc::process_vm_writev,
-                bytes.as_ptr().cast_mut(),
-                address,
-                bytes.len(),
-            );
-        };
-        // SAFETY: the range is inside a live object.
-        unsafe { (address.bits as usize as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
+        let found = self.locate(address, bytes.len(), true)?;
+        match (&mut self.world, found) {
+            (Some(world), _) => world.get_mut().write(address.bits as u64, bytes, arbitrary)?,
+            // SAFETY: the range is inside a live object.
+            (None, Some(_)) => unsafe {
+                (address.bits as usize as *mut u8).copy_from(bytes.as_ptr(), bytes.len());
+            },
+            (None, None) => {
+                let buffer = bytes.as_ptr().cast_mut();
+                through_kernel(libc::process_vm_writev, buffer, address, bytes.len())?
+            }
+        }
+        let Some((place, offset)) = found else { return Ok(()) };
         let object = &mut self.objects[place];
         if object.arbitrary.is_empty() && arbitrary.iter().any(|&bits| bits != 0) {
             object.arbitrary = vec![0; object.size as usize];
@@ -264,6 +271,7 @@ impl Memory {
     #[inline]
     pub(crate) fn load(&self, address: Scalar, ty: Type) -> Result<Scalar, Cause> {
         let (mut bytes, mut arbitrary, length) = ([0; 16], [0; 16], ty.bytes() as usize);
+        self.world.iter().for_each(|world| world.borrow_mut().invent(address.bits as u64, ty));
         self.read(address, &mut bytes[..length], &mut arbitrary[..length])?;
         let (bits, arbitrary) = (u128::from_le_bytes(bytes), u128::from_le_bytes(arbitrary));
         if ty == Type::I1 && bits & !arbitrary > 1 {
@@ -310,6 +318,9 @@ impl Memory {
         length: u64,
         fillers: [u8; 2],
     ) -> Result<[Vec<u8>; 2], Cause> {
+        if self.world.is_some() && length > World::MAX_SPAN {
+            return Err(Cause::Exhausted("memory"));
+        }
         self.load(address.offset(length.wrapping_sub(1)), Type::I8)?;
         self.locate(address, length as usize, false)?;
         Ok(fillers.map(|filler| vec![filler; length as usize]))
@@ -330,12 +341,25 @@ impl Memory {
     }
 }
 
-impl Drop for Memory {
+impl Drop for Memory<'_> {
     fn drop(&mut self) {
         for (start, id) in self.by_address.clone() {
             self.release(start, self.objects[id.place as usize].origin);
         }
     }
+}
+
+fn allocate_in_host(size: u64, align: Align) -> Result<u64, Cause> {
+    // `calloc` leaves large blocks untouched, which `memalign` cannot; so align within the block.
+    let padded = size.checked_add(align.bytes() + 8).ok_or(Cause::Exhausted("memory"))?;
+    let block = unsafe { libc::calloc(padded as usize, 1) } as u64;
+    if block == 0 {
+        return Err(Cause::Exhausted("memory"));
+    }
+    let start = (block + 8).next_multiple_of(align.bytes());
+    // SAFETY: the eight bytes before the start are in the block. They record it for `release`.
+    unsafe { ((start - 8) as *mut u64).write_unaligned(block) };
+    Ok(start)
 }
 
 type Transfer = unsafe extern "C" fn(

@@ -2,6 +2,7 @@
 //!
 //! A [`Pipeline`] lists passes from [`PASSES`], and any list is valid. [`optimize`] runs it on a
 //! module. Each pass is one file of `passes/`, and `edit/` holds the changes that several make.
+//! [`REVERSE_PASSES`] undo some of them, for the search.
 
 mod call_graph;
 mod edit;
@@ -12,11 +13,16 @@ mod pass;
 mod passes;
 mod pipeline;
 mod report;
+mod reverse;
+mod rules;
 mod size;
 
+pub use call_graph::for_each_mention;
 pub use levels::Level;
-pub use manager::{Options, PassFault, optimize};
+pub use manager::{FunctionRun, Options, PassFault, optimize};
 pub use pass::{Action, Context, Goal, Outcome, Pass};
 pub use passes::PASSES;
 pub use pipeline::{Pipeline, PipelineError, Step};
 pub use report::Report;
+pub use reverse::REVERSE_PASSES;
+pub use rules::Rules;

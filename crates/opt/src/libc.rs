@@ -9,7 +9,7 @@ pub(crate) fn name<'m>(context: &Context<'m>, symbol: Symbol) -> Option<&'m str>
     let module = context.module;
     let data = &module.symbols[symbol];
     (data.linkage == Linkage::External
-        && !context.callees.is_defined(symbol)
+        && !context.is_defined(symbol)
         && !module.attrs_of(symbol).contains(Attrs::NOBUILTIN))
     .then_some(&*data.name)
 }

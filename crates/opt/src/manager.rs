@@ -3,7 +3,7 @@
 //! Module passes cut a pipeline into runs of function passes. A whole run completes on one
 //! function before it starts on that function's callers, while the function is still in the cache.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
@@ -15,8 +15,11 @@ use sinopia_ir::{
 };
 use smallvec::SmallVec;
 
-use crate::call_graph::{CallGraph, Callee};
+use crate::call_graph::{CallGraph, Callee, Callees};
 use crate::{Action, Context, Goal, Outcome, Pass, Pipeline, Report, Step};
+
+/// The most places where a pass that counts them acts in one run, so that growth stays linear.
+const MAX_SITES: usize = 256;
 
 /// How to run a pipeline.
 #[derive(Clone, Copy, Debug, Default)]
@@ -129,7 +132,7 @@ impl ModuleRun<'_> {
             let mut run = FunctionRun::new(
                 body.expect("each function is taken once"),
                 module,
-                &graph,
+                Some(graph.callees_of(symbol)),
                 options,
             );
             let changed = run.steps(if options.only_below.is_none_or(|limit| symbol < limit) {
@@ -163,7 +166,8 @@ impl ModuleRun<'_> {
     }
 }
 
-struct FunctionRun<'a> {
+/// One function on its way through passes.
+pub struct FunctionRun<'a> {
     func: Box<Function>,
     context: Context<'a>,
     options: &'a Options,
@@ -173,10 +177,25 @@ struct FunctionRun<'a> {
 }
 
 impl<'a> FunctionRun<'a> {
+    /// Starts on a function of `module` alone: nothing is inlined, and module passes do nothing.
+    pub fn alone(func: Function, module: &'a Module, options: &'a Options) -> Self {
+        Self::new(Box::new(func), module, None, options)
+    }
+
+    /// The function as it is now.
+    pub fn function(&self) -> &Function {
+        &self.func
+    }
+
+    /// Ends the run.
+    pub fn into_function(self) -> Function {
+        *self.func
+    }
+
     fn new(
         mut func: Box<Function>,
         module: &'a Module,
-        graph: &'a CallGraph,
+        callees: Option<Callees<'a>>,
         options: &'a Options,
     ) -> Self {
         let mut context = Context {
@@ -184,7 +203,8 @@ impl<'a> FunctionRun<'a> {
             analyses: Analyses::default(),
             attrs: module.attrs_of(func.symbol),
             goal: options.goal,
-            callees: graph.callees_of(func.symbol),
+            callees,
+            sites: Cell::default(),
             inline_depth: 0,
             counts: options.stats.then(RefCell::default),
         };
@@ -202,25 +222,26 @@ impl<'a> FunctionRun<'a> {
         (Callee { body: self.func, attrs, inline_depth, summary: OnceLock::new() }, self.report)
     }
 
-    fn steps(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
+    /// Runs `steps`, and tells whether they changed the function.
+    pub fn steps(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
         let mut changed = false;
         for step in steps {
             changed |= match step {
-                Step::Pass(pass) => self.pass(pass)?,
+                Step::Pass(pass) => self.pass(pass, None)?,
+                Step::Site(pass, site) => self.pass(pass, Some(*site))?,
                 Step::Repeat(body) => repeat(|| self.steps(&body.steps))?,
             };
         }
         Ok(changed)
     }
 
-    fn pass(&mut self, pass: &'static Pass) -> Result<bool, PassFault> {
-        let Action::Function(action) = pass.action else {
-            unreachable!("a module pass is a barrier")
-        };
+    fn pass(&mut self, pass: &'static Pass, site: Option<usize>) -> Result<bool, PassFault> {
+        let Action::Function(action) = pass.action else { return Ok(false) };
         if self.idle.iter().any(|&idle| std::ptr::eq(idle, pass)) {
             return Ok(false);
         }
         let Self { func, context, options, report, .. } = self;
+        context.sites.set(site.map_or((0, MAX_SITES), |site| (site, 1)));
         let outcome = timed(options, report, pass, || {
             let outcome = action(func, context);
             if context.settle(func, outcome) == Outcome::Control && has_garbage(func, 3) {
@@ -236,7 +257,7 @@ impl<'a> FunctionRun<'a> {
                 .map_err(|cause| PassFault { pass: pass.name, cause })?;
         }
         if outcome == Outcome::Unchanged {
-            self.idle.push(pass);
+            self.idle.extend(site.is_none().then_some(pass));
             return Ok(false);
         }
         self.idle.clear();

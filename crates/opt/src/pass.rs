@@ -1,6 +1,6 @@
 //! What a pass is, and what it is given.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{BitOr, BitOrAssign};
 
 use sinopia_analysis::Analyses;
@@ -83,7 +83,10 @@ pub struct Context<'a> {
     pub attrs: Attrs,
     /// What to aim for.
     pub goal: Goal,
-    pub(crate) callees: Callees<'a>,
+    /// None if the function is optimised alone.
+    pub(crate) callees: Option<Callees<'a>>,
+    /// How many places the running pass must still pass by, and at how many it may then act.
+    pub(crate) sites: Cell<(usize, usize)>,
     /// The longest chain of calls that has been inlined into the function.
     pub(crate) inline_depth: usize,
     /// What the running pass has counted, if anyone asked.
@@ -98,6 +101,15 @@ impl<'a> Context<'a> {
             counts.borrow_mut().push((what, times));
         }
         times > 0
+    }
+
+    /// Tells whether to act at the next place where the pass could. A pass that asks this at each
+    /// place can be limited to one, as in `reverse-licm@2`, and takes at most 256 in a run.
+    pub fn takes_site(&self) -> bool {
+        let (skipped, wanted) = self.sites.get();
+        let takes = skipped == 0 && wanted > 0;
+        self.sites.set((skipped.saturating_sub(1), wanted - usize::from(takes)));
+        self.count("sites", takes.into())
     }
 
     /// Restores what every pass expects after `outcome`: operands up to date, analyses true, and
@@ -117,6 +129,11 @@ impl<'a> Context<'a> {
 
     /// The finished body of `symbol`, if this function may rely on it.
     pub(crate) fn callee(&self, symbol: Symbol) -> Option<&'a Callee> {
-        self.callees.get(symbol).filter(|_| self.module.is_strong(symbol))
+        self.callees?.get(symbol).filter(|_| self.module.is_strong(symbol))
+    }
+
+    /// Whether the module defines `symbol`, even while its bodies are out.
+    pub(crate) fn is_defined(&self, symbol: Symbol) -> bool {
+        self.callees.map_or_else(|| self.module.defines(symbol), |all| all.is_defined(symbol))
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Action, Level, PASSES, Pass};
+use crate::{Action, Level, PASSES, Pass, REVERSE_PASSES};
 
 /// How deep `repeat` may nest. The work can grow as the cap on rounds to this power.
 const MAX_NESTING: usize = 4;
@@ -20,6 +20,8 @@ pub struct Pipeline {
 pub enum Step {
     /// A pass, once.
     Pass(&'static Pass),
+    /// A reverse pass at just one of the places where it could act, counted from 0: `NAME@2`.
+    Site(&'static Pass, usize),
     /// A pipeline, until it changes nothing or has run [`Step::MAX_ROUNDS`] times.
     Repeat(Pipeline),
 }
@@ -32,6 +34,7 @@ impl Step {
     pub(crate) fn is_barrier(&self) -> bool {
         match self {
             Self::Pass(pass) => matches!(pass.action, Action::Module(_)),
+            Self::Site(..) => false,
             Self::Repeat(body) => body.steps.iter().any(Self::is_barrier),
         }
     }
@@ -49,6 +52,9 @@ pub enum PipelineError {
     /// Something other than a comma follows a step.
     #[error("expected a comma before `{0}`")]
     MissingComma(String),
+    /// An `@` follows something other than a reverse pass, or lacks its number.
+    #[error("`{0}` is not a reverse pass and the number of a site, as in `reverse-licm@2`")]
+    Site(String),
     /// A `repeat` lacks a parenthesis.
     #[error("`repeat` takes its passes in parentheses, as in `repeat(gvn,dce)`")]
     Parentheses,
@@ -57,19 +63,33 @@ pub enum PipelineError {
     TooDeep,
 }
 
-impl FromStr for Pipeline {
-    type Err = PipelineError;
-
-    fn from_str(text: &str) -> Result<Self, PipelineError> {
-        match parse_steps(text, 0)? {
+impl Pipeline {
+    /// Reads `text`, which may name the passes in `own` besides Sinopia's.
+    pub fn parse_with(text: &str, own: &[&'static Pass]) -> Result<Self, PipelineError> {
+        match parse_steps(text, own, 0)? {
             (pipeline, "") => Ok(pipeline),
             (_, rest) => Err(PipelineError::MissingComma(rest.into())),
         }
     }
 }
 
+impl FromStr for Pipeline {
+    type Err = PipelineError;
+
+    fn from_str(text: &str) -> Result<Self, PipelineError> {
+        Self::parse_with(text, &[])
+    }
+}
+
 /// The steps at the start of `text`, and what follows them.
-fn parse_steps(text: &str, depth: usize) -> Result<(Pipeline, &str), PipelineError> {
+fn parse_steps<'t>(
+    text: &'t str,
+    own: &[&'static Pass],
+    depth: usize,
+) -> Result<(Pipeline, &'t str), PipelineError> {
+    let find = |name| {
+        own.iter().copied().chain(PASSES).chain(REVERSE_PASSES).find(|pass| pass.name == name)
+    };
     let mut pipeline = Pipeline::default();
     let mut rest = text.trim_start();
     while !rest.is_empty() && !rest.starts_with(')') {
@@ -81,12 +101,19 @@ fn parse_steps(text: &str, depth: usize) -> Result<(Pipeline, &str), PipelineErr
             if depth == MAX_NESTING {
                 return Err(PipelineError::TooDeep);
             }
-            let (body, end) =
-                parse_steps(after.strip_prefix('(').ok_or(PipelineError::Parentheses)?, depth + 1)?;
+            let (body, end) = parse_steps(
+                after.strip_prefix('(').ok_or(PipelineError::Parentheses)?,
+                own,
+                depth + 1,
+            )?;
             after = end.strip_prefix(')').ok_or(PipelineError::Parentheses)?.trim_start();
             pipeline.steps.push(Step::Repeat(body));
-        } else if let Some(pass) = PASSES.iter().find(|pass| pass.name == name) {
+        } else if let Some(pass) = find(name) {
             pipeline.steps.push(Step::Pass(pass));
+        } else if let Some((pass, site)) = name.split_once('@') {
+            let pass = REVERSE_PASSES.iter().find(|known| known.name == pass);
+            let step = pass.zip(site.parse().ok()).map(|(pass, site)| Step::Site(pass, site));
+            pipeline.steps.push(step.ok_or_else(|| PipelineError::Site(name.into()))?);
         } else if let Some(level) = Level::from_name(name) {
             pipeline.steps.extend(level.pipeline().steps);
         } else if name.is_empty() {
@@ -105,13 +132,19 @@ fn parse_steps(text: &str, depth: usize) -> Result<(Pipeline, &str), PipelineErr
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, step) in self.steps.iter().enumerate() {
-            f.write_str(if index == 0 { "" } else { "," })?;
-            match step {
-                Step::Pass(pass) => f.write_str(pass.name)?,
-                Step::Repeat(body) => write!(f, "repeat({body})")?,
-            }
+            write!(f, "{}{step}", if index == 0 { "" } else { "," })?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pass(pass) => f.write_str(pass.name),
+            Self::Site(pass, site) => write!(f, "{}@{site}", pass.name),
+            Self::Repeat(body) => write!(f, "repeat({body})"),
+        }
     }
 }
 
@@ -130,6 +163,7 @@ mod tests {
             "sroa,repeat(gvn,repeat(dce)),sccp"
         );
         assert_eq!(reprint("").unwrap(), "");
+        assert_eq!(reprint("reverse-licm@2, dce").unwrap(), "reverse-licm@2,dce");
         for level in Level::ALL {
             assert_eq!(reprint(level.name()).unwrap(), level.pipeline().to_string());
         }
@@ -140,6 +174,7 @@ mod tests {
         assert_eq!(reprint("sroa,gnv"), Err(PipelineError::UnknownPass("gnv".into())));
         assert_eq!(reprint("sroa,,dce"), Err(PipelineError::MissingPass(",dce".into())));
         assert_eq!(reprint("sroa dce"), Err(PipelineError::MissingComma("dce".into())));
+        assert_eq!(reprint("dce@1"), Err(PipelineError::Site("dce@1".into())));
         assert_eq!(reprint("repeat(dce"), Err(PipelineError::Parentheses));
         assert_eq!(reprint(&"repeat(".repeat(9)), Err(PipelineError::TooDeep));
     }

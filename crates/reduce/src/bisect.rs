@@ -33,7 +33,9 @@ pub fn bisect(case: &Case, options: &Options, mut fails: impl FnMut(&Case) -> bo
         fails(&Case { module, pipeline: Pipeline { steps: steps.to_vec() } })
     };
     let number = first_failing(steps.len(), |count| fails_on(case.module.clone(), &steps[..count]));
-    let Some((last @ Step::Pass(pass), earlier)) = steps[..number].split_last() else {
+    let Some((last @ (Step::Pass(pass) | Step::Site(pass, _)), earlier)) =
+        steps[..number].split_last()
+    else {
         return Culprit::NoPass;
     };
 

@@ -11,15 +11,18 @@
 
 mod matcher;
 mod parse;
+mod reverse;
 mod smt;
 mod term;
 mod typing;
 mod variants;
 
 pub use matcher::generate_matcher;
+pub use reverse::reverse_rules;
 pub use smt::Obligation;
 pub use term::{Leaf, Measure, Node, Rule, Term, TypeVar};
 pub use typing::Constraint;
+pub use variants::commutations;
 
 /// The rule files, by name. Earlier rules are tried first.
 const FILES: [(&str, &str); 7] = [
@@ -51,7 +54,11 @@ pub fn parse_rules(file: &str, text: &str) -> Result<Vec<Rule>, RuleError> {
         let tokens = parse::tokenize(line);
         if !tokens.is_empty() {
             for tokens in variants::spell_out(&tokens).map_err(fault)? {
-                rules.push(parse::rule(&origin, &tokens).and_then(typing::infer).map_err(fault)?);
+                let rule = parse::rule(&origin, &tokens).and_then(typing::infer).map_err(fault)?;
+                if rule.is_reversible {
+                    rule.reversed().map_err(fault)?;
+                }
+                rules.push(rule);
             }
         }
     }

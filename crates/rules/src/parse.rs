@@ -43,6 +43,7 @@ pub(crate) fn tokenize(line: &str) -> Vec<&str> {
         let length = match first {
             '0'..='9' => run(|c| c.is_ascii_digit() || c == '.'),
             'a'..='z' | 'A'..='Z' => run(|c| c.is_ascii_alphanumeric() || c == '_'),
+            _ if rest.starts_with("<=>") => 3,
             _ if is_pair => 2,
             _ => first.len_utf8(),
         };
@@ -56,7 +57,10 @@ pub(crate) fn tokenize(line: &str) -> Vec<&str> {
 pub(crate) fn rule(origin: &str, tokens: &[&str]) -> Result<Rule, String> {
     let mut parser = Parser { tokens };
     let pattern = parser.term(0)?;
-    parser.expect("=>")?;
+    let is_reversible = parser.take("<=>");
+    if !is_reversible {
+        parser.expect("=>")?;
+    }
     let result = parser.term(0)?;
     let guard = parser.take("if").then(|| parser.term(0)).transpose()?;
     if let Some(extra) = parser.tokens.first() {
@@ -73,6 +77,7 @@ pub(crate) fn rule(origin: &str, tokens: &[&str]) -> Result<Rule, String> {
         pattern,
         result,
         guard,
+        is_reversible,
         type_count: 0,
         constraints: Vec::new(),
     })

@@ -20,6 +20,8 @@ pub struct Rule {
     pub result: Term,
     /// A constant of type `i1`.
     pub guard: Option<Term>,
+    /// Whether it was declared with `<=>`, which claims that its [reverse](Self::reversed) holds too.
+    pub is_reversible: bool,
     /// The type variables are `0..type_count`.
     pub type_count: usize,
     /// What its operations demand of those types.

@@ -22,7 +22,7 @@ pub enum Constraint {
 
 impl Constraint {
     /// Whether it can hold when the first type variables stand for `types`.
-    pub(crate) fn allows(self, types: &[Type]) -> bool {
+    pub fn allows(self, types: &[Type]) -> bool {
         match self {
             Self::Is(ty, expected) => types.get(ty).is_none_or(|&ty| ty == expected),
             Self::In(ty, class) => types.get(ty).is_none_or(|&ty| class.admits(ty)),

@@ -53,7 +53,7 @@ fn choose_flags(tokens: Vec<&str>) -> Vec<Vec<&str>> {
 
 /// The spellings of `pattern` with operands exchanged. Constants stay on the right, where
 /// `combine` puts them.
-pub(crate) fn commutations(pattern: &Term) -> Vec<Term> {
+pub fn commutations(pattern: &Term) -> Vec<Term> {
     let Node::Operation(opcode, flags, operands) = &pattern.node else {
         return vec![pattern.clone()];
     };

@@ -4,22 +4,6 @@ use sinopia_codegen::cpu::{CpuModel, Timing};
 use sinopia_codegen::schedule::DependenceGraph;
 use sinopia_ir::{Effects, Flags, Function, Opcode, Value};
 
-fn timing(opcode: Opcode) -> Timing {
-    use Opcode::*;
-    match opcode {
-        Mul | Umulh | Smulh => Timing::Multiply,
-        Udiv | Sdiv | Urem | Srem => Timing::Divide,
-        Load => Timing::Load,
-        Store => Timing::Store,
-        Fadd | Fsub => Timing::FloatAdd,
-        Fmul => Timing::FloatMultiply,
-        Fdiv | Sqrt => Timing::FloatDivide,
-        Fneg | Fabs | Bitcast => Timing::FloatMove,
-        Fptrunc | Fpext | Fptosi | Fptoui | Sitofp | Uitofp => Timing::Convert,
-        _ => Timing::Alu,
-    }
-}
-
 /// Reorders `insts`, which are those of one block.
 pub(crate) fn schedule(func: &Function, cpu: &CpuModel, insts: &mut [Value]) {
     let is_pinned = |&inst: &Value| {
@@ -42,7 +26,7 @@ pub(crate) fn schedule(func: &Function, cpu: &CpuModel, insts: &mut [Value]) {
             } else if !effects.is_empty() {
                 (after, others) = (writes, others | 1 << index);
             }
-            let timing = timing(func.opcode(inst));
+            let timing = Timing::of(func.opcode(inst));
             graph.push(timing, cpu.cost(timing).latency.into(), inputs, after);
         }
         if let Some(order) = graph.schedule(cpu) {

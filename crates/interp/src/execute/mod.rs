@@ -52,12 +52,19 @@ impl<'m> Interpreter<'m> {
         function: Symbol,
         args: &[Scalar],
     ) -> Result<Vec<Scalar>, Cause> {
-        let depth = self.stack.frames.len();
         let func = self.module.bodies[function].as_deref();
-        self.enter(
-            func.ok_or_else(|| Cause::Missing(self.module.symbols[function].name.clone()))?,
-            args,
-        )?;
+        let missing = || Cause::Missing(self.module.symbols[function].name.clone());
+        self.run(func.ok_or_else(missing)?, args)
+    }
+
+    /// Like [`Interpreter::invoke`], for a body that need not be in the module.
+    pub(crate) fn run(
+        &mut self,
+        func: &'m Function,
+        args: &[Scalar],
+    ) -> Result<Vec<Scalar>, Cause> {
+        let depth = self.stack.frames.len();
+        self.enter(func, args)?;
         loop {
             if self.steps == self.options.step_limit {
                 return Err(Cause::StepLimit(self.steps));
@@ -322,6 +329,12 @@ impl<'m> Interpreter<'m> {
     fn call_instruction(&mut self, func: &'m Function, inst: Value) -> Result<(), Cause> {
         let call = func.as_call(inst).expect("it is a call");
         let args = self.get_all(call.args)?;
+        if self.memory.world.is_some() {
+            let callee = self.get(call.callee)?;
+            let results = self.pretend_call(func, call, callee, &args)?;
+            self.finish(&results);
+            return Ok(());
+        }
         let callee = match func.as_symbol(call.callee) {
             Some(symbol) if self.module.signature_of(symbol).is_some() => Ok(symbol),
             _ => {

@@ -137,7 +137,7 @@ fn pays(
     }
     let symbol = callee.body.symbol;
     let is_only_use = context.module.symbols[symbol].linkage == Linkage::Internal
-        && context.callees.mentions(symbol) == 1
+        && context.callees.is_some_and(|all| all.mentions(symbol) == 1)
         && callee.inline_depth < ONLY_USE_DEPTH;
     if caller_size > CALLER_LIMIT
         || summary.stack_bytes > MAX_STACK_BYTES

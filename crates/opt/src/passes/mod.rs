@@ -28,6 +28,7 @@ mod unswitch;
 mod vectorize;
 
 pub(crate) use inline::Summary as InlineSummary;
+pub(crate) use reassociate::family;
 
 use crate::Action::{Function, Module};
 use crate::Pass;

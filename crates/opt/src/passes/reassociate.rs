@@ -3,10 +3,10 @@
 //! The leaves of a tree are combined in the order in which they become available, with the
 //! constants folded into one at the end. So equal sums get one spelling, the terms that a loop does
 //! not change form a subtree that can leave it, and the latest operand waits for one step only.
-//! Repeated terms merge or cancel on the way.
+//! Repeated terms, and multiples of one term, merge or cancel on the way.
 
 use sinopia_analysis::{Table, use_counts};
-use sinopia_ir::{Builder, Flags, Function, Opcode, Operation, Type, Value, evaluate};
+use sinopia_ir::{Builder, Expr, Flags, Function, Opcode, Operation, Type, Value, evaluate};
 use smallvec::SmallVec;
 
 use crate::{Context, Outcome};
@@ -56,12 +56,26 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
 }
 
 /// The associative operation that `opcode` is a step of.
-fn family(opcode: Opcode) -> Option<Opcode> {
+pub(crate) fn family(opcode: Opcode) -> Option<Opcode> {
     if opcode == Opcode::Sub {
         Some(Opcode::Add)
     } else {
         opcode.is_associative().then_some(opcode)
     }
+}
+
+/// `term` as a small multiple of another value, or else of itself.
+fn as_multiple(func: &Function, term: Value) -> (Value, i64) {
+    let factor = match func.expr(term) {
+        Expr { opcode: Opcode::Mul, args: [_, factor, _], .. } => func.as_int(factor),
+        Expr { opcode: Opcode::Shl, ty, args: [_, count, _] } => {
+            let count = func.as_constant(count).filter(|&count| count < ty.bits().min(31).into());
+            count.map(|count| 1 << count)
+        }
+        _ => None,
+    };
+    let is_small = |&factor: &i64| i32::try_from(factor).is_ok();
+    factor.filter(is_small).map_or((term, 1), |factor| (func.arg(term, 0), factor))
 }
 
 fn is_inner(
@@ -146,6 +160,9 @@ impl Tree {
             constants += 1;
             false
         });
+        if self.opcode == Opcode::Add {
+            self.expose_multiples(func);
+        }
         // What a loop carries from the tree's result comes back last.
         let is_carried = |term| {
             func.opcode(term) == Opcode::Param
@@ -185,6 +202,17 @@ impl Tree {
         let constant_is_home =
             constants == 0 || constants == 1 && func.as_constant(written[home].0).is_some();
         !(self.is_chain && constant_is_home && kept == self.terms)
+    }
+
+    /// Counts `x * 3` as three times `x`, where the sum has another multiple of `x` to merge it with.
+    fn expose_multiples(&mut self, func: &Function) {
+        let multiples: SmallVec<[_; 8]> =
+            self.terms.iter().map(|&(term, _)| as_multiple(func, term)).collect();
+        for ((term, count), &(base, factor)) in self.terms.iter_mut().zip(&multiples) {
+            if base != *term && multiples.iter().filter(|other| other.0 == base).count() > 1 {
+                (*term, *count, self.flags) = (base, *count * factor, Flags::empty());
+            }
+        }
     }
 
     fn rebuild(&self, func: &mut Function, root: Value) {

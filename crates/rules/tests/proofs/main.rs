@@ -7,12 +7,20 @@ mod z3;
 
 use rayon::prelude::*;
 use sinopia_ir::Type;
-use sinopia_rules::{Rule, builtin_rules, parse_rules};
+use sinopia_rules::{Rule, builtin_rules, parse_rules, reverse_rules};
 
 use crate::z3::Verdict;
 
 fn types(widths: impl IntoIterator<Item = u32>) -> Vec<Type> {
     widths.into_iter().map(Type::int).chain([Type::PTR, Type::F32, Type::F64]).collect()
+}
+
+/// Sinopia's rules, and the reverses that they declare.
+fn both_ways() -> Vec<Rule> {
+    let rules = builtin_rules().unwrap();
+    let named = |rule: Rule| Rule { origin: format!("{}, reversed", rule.origin), ..rule };
+    let reverses = reverse_rules(&rules);
+    rules.into_iter().chain(reverses.into_iter().map(named)).collect()
 }
 
 fn widest(types: &[Type]) -> u32 {
@@ -46,7 +54,7 @@ fn every_rule_is_proved() {
     let all_widths = std::env::var_os("SINOPIA_ALL_WIDTHS").is_some();
     let candidates =
         if all_widths { types((1..=64).chain([128])) } else { types([1, 5, 8, 32, 64]) };
-    let rules = builtin_rules().unwrap();
+    let rules = both_ways();
     let results: Vec<_> = rules.par_iter().map(|rule| check(rule, &candidates)).collect();
     let faults: Vec<_> = results.iter().filter_map(|result| result.clone().err()).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -62,7 +70,7 @@ fn every_rule_is_proved() {
 
 #[test]
 fn the_evaluator_agrees_on_narrow_integers() {
-    builtin_rules().unwrap().par_iter().for_each(|rule| {
+    both_ways().par_iter().for_each(|rule| {
         for types in rule.instances(&[1, 2, 3].map(Type::int)) {
             let result = exhaustive::check(rule, &types, 1 << 13);
             assert!(result.is_ok(), "{}: {result:?}", rule.origin);
@@ -91,4 +99,15 @@ fn wrong_rules_are_refuted_both_ways() {
     for text in ["fadd(x, 0.0) => x", "x + A => x  if A < 0"] {
         assert!(check(&parse_rules("test", text).unwrap()[0], &types([8])).is_err(), "{text}");
     }
+}
+
+#[test]
+fn a_reverse_needs_a_proof_of_its_own() {
+    let rules = parse_rules("test", "select(c, x, 0) <=> c & x").unwrap();
+    assert!(check(&rules[0], &types([1])).is_err());
+    assert!(check(&rules[0].reversed().unwrap(), &types([1])).is_ok());
+    let rule = &parse_rules("test", "udiv(x, 1 << y) <=> x >> y").unwrap()[0];
+    assert!(check(rule, &types([8])).is_ok());
+    assert!(check(&rule.reversed().unwrap(), &types([8])).is_err());
+    assert!(parse_rules("test", "(x + y) - x <=> -(-y)").is_err());
 }
