@@ -5,7 +5,8 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use sinopia::{Backend, Format, Level, Options, Pipeline, Triple, parse_target};
+use sinopia::lab::Contender;
+use sinopia::{Backend, Format, Level, Options, Triple, parse_target};
 
 /// An optimising compiler for .c, .ll, .toy and .sir files.
 #[derive(Parser)]
@@ -29,7 +30,11 @@ pub(crate) enum Command {
         args: Vec<OsString>,
     },
     /// List the passes
-    Passes,
+    Passes {
+        /// List the reverse passes instead
+        #[arg(long)]
+        reverse: bool,
+    },
     #[command(flatten)]
     Search(crate::search::Command),
     #[command(flatten)]
@@ -143,7 +148,7 @@ pub(crate) struct Settings {
     level: Level,
     /// Run these passes instead of the level's, as in 'sroa,sccp,repeat(gvn,dce)'
     #[arg(long, value_name = "LIST")]
-    passes: Option<Pipeline>,
+    pub(crate) passes: Vec<Contender>,
     /// Describe the source for debuggers, in DWARF; the code stays the same
     #[arg(short = 'g')]
     debug: bool,
@@ -223,7 +228,7 @@ impl Settings {
     pub(crate) fn options(&self) -> Options {
         Options {
             level: self.level,
-            passes: self.passes.clone(),
+            passes: self.passes.last().map(|last| last.pipeline.clone()),
             target: self.target.clone(),
             cpu: self.cpu.clone(),
             c_flags: self.c_flags(),

@@ -10,7 +10,8 @@ use std::process::{ExitCode, ExitStatus};
 use sinopia::interp::{self, Interpreter};
 use sinopia::ir::{Linkage, Module};
 use sinopia::{
-    Compiler, Error, Format, Linker, PASSES, Permissions, Program, Source, write_output,
+    Compiler, Error, Format, Linker, PASSES, Permissions, Program, REVERSE_PASSES, Source,
+    write_output,
 };
 
 use crate::args::{Build, Inputs, Run};
@@ -94,9 +95,10 @@ fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
 }
 
-pub(crate) fn passes() -> Result<ExitCode, Error> {
-    let width = PASSES.iter().map(|pass| pass.name.len()).max().unwrap_or(0);
-    let lines = PASSES.iter().map(|pass| format!("{:width$}  {}\n", pass.name, pass.summary));
+pub(crate) fn passes(reverse: bool) -> Result<ExitCode, Error> {
+    let passes = if reverse { REVERSE_PASSES } else { PASSES };
+    let width = passes.iter().map(|pass| pass.name.len()).max().unwrap_or(0);
+    let lines = passes.iter().map(|pass| format!("{:width$}  {}\n", pass.name, pass.summary));
     write_stdout(lines.collect::<String>().as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

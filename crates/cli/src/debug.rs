@@ -94,7 +94,7 @@ impl Trials<'_> {
                     .0
                     .status;
             return Ok(status
-                .is_none_or(|status| status == BUG_STATUS.into())
+                .is_none_or(|status| status == i32::from(BUG_STATUS))
                 .then_some(Failure::Crash));
         }
         let (actual, errors) = run("run", &compiling)?;

@@ -47,7 +47,7 @@ fn perform(command: Command) -> Result<ExitCode, Error> {
         Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),
         Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
         Command::Cc { args } => cc::run(args),
-        Command::Passes => commands::passes(),
+        Command::Passes { reverse } => commands::passes(reverse),
         Command::Search(command) => search::run(command),
         Command::Inspect(command) => inspect::run(command),
         Command::Reduce(reduce) => {

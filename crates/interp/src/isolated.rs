@@ -15,6 +15,8 @@ const WORLDS: u64 = 96;
 const ENOUGH: usize = 24;
 /// The steps that the original may take. The other may take several times that.
 const STEP_LIMIT: u64 = 3000;
+/// If it finishes in none, it gets this many worlds with this many steps.
+const LONG_RUNS: (u64, u64) = (2, 400_000);
 /// How much of a stack slot is compared when a callee gets its address.
 const SHOWN_BYTES: u64 = 64;
 
@@ -39,13 +41,13 @@ pub fn cross_check(
     for inst in original.all_insts() {
         original.for_each_use(inst, |used| mentioned.extend(original.as_constant(used)));
     }
-    let compare = |seed| {
+    let compare = |seed, step_limit: u64| {
         let world = World::new(module, seed, &mentioned);
         let params = original.params(original.entry()).iter().enumerate();
         let args: Vec<_> = params.map(|(n, &param)| world.value(n, original.ty(param))).collect();
-        let options = Options { step_limit: STEP_LIMIT, track_arbitrary_bits: true };
+        let options = Options { step_limit, track_arbitrary_bits: true };
         let expected = Run::new(module, original, &args, world, options).ok()?;
-        let options = Options { step_limit: 20 * STEP_LIMIT, track_arbitrary_bits: false };
+        let options = Options { step_limit: 20 * step_limit, track_arbitrary_bits: false };
         let difference = match Run::new(module, transformed, &args, expected.world.again(), options)
         {
             Ok(found) => found.difference(&expected).map(String::from),
@@ -53,7 +55,10 @@ pub fn cross_check(
         };
         Some(difference.map_or(Ok(1), |difference| Err(Mismatch { args, difference })))
     };
-    (0..WORLDS).filter_map(compare).take(ENOUGH).sum()
+    match (0..WORLDS).filter_map(|seed| compare(seed, STEP_LIMIT)).take(ENOUGH).sum() {
+        Ok(0) => (0..LONG_RUNS.0).filter_map(|seed| compare(seed, LONG_RUNS.1)).sum(),
+        verdict => verdict,
+    }
 }
 
 struct Run<'m> {

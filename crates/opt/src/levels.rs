@@ -55,6 +55,18 @@ const OPTIMIZE: &[&str] = &[
     "global-dce",
 ];
 
+/// Optimises again a function whose expressions the search has respelled. Its loops stay as they are.
+const CLEAN_UP: &[&str] = &[
+    "early-cse",
+    "reassociate",
+    "combine",
+    "early-cse",
+    "simplify-cfg",
+    "licm",
+    "combine",
+    "sink",
+];
+
 /// A standard pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Level {
@@ -98,6 +110,15 @@ impl Level {
             Self::O2 | Self::Os => &[SIMPLIFY, OPTIMIZE],
             Self::O3 => &[SIMPLIFY, OPTIMIZE, OPTIMIZE],
         };
-        stages.concat().join(",").parse().expect("the levels name only passes that exist")
+        pipeline_of(&stages.concat())
     }
+
+    /// The forward step of the search that `-O3` and `-Os` end with.
+    pub fn clean_up() -> Pipeline {
+        pipeline_of(CLEAN_UP)
+    }
+}
+
+fn pipeline_of(names: &[&str]) -> Pipeline {
+    names.join(",").parse().expect("the levels name only passes that exist")
 }

@@ -187,6 +187,15 @@ impl<'a> FunctionRun<'a> {
         &self.func
     }
 
+    /// At how many places `pass` could act, if it [asks](Context::takes_site) before it does.
+    pub fn count_sites(&mut self, pass: &Pass) -> usize {
+        self.context.sites.set((usize::MAX, 0));
+        if let Action::Function(action) = pass.action {
+            _ = action(&mut self.func, &mut self.context);
+        }
+        usize::MAX - self.context.sites.get().0
+    }
+
     /// Ends the run.
     pub fn into_function(self) -> Function {
         *self.func

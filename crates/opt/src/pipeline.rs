@@ -30,6 +30,14 @@ impl Step {
     /// The most rounds of a `repeat`.
     pub const MAX_ROUNDS: usize = 8;
 
+    /// Its pass, unless it is a `repeat`.
+    pub fn pass(&self) -> Option<&'static Pass> {
+        match self {
+            Self::Pass(pass) | Self::Site(pass, _) => Some(pass),
+            Self::Repeat(_) => None,
+        }
+    }
+
     /// Whether it holds a module pass, which must wait for every function.
     pub(crate) fn is_barrier(&self) -> bool {
         match self {
@@ -64,6 +72,15 @@ pub enum PipelineError {
 }
 
 impl Pipeline {
+    /// Its passes, with each `repeat` written out in full.
+    pub fn flattened(&self) -> Vec<Step> {
+        let passes = |step: &Step| match step {
+            Step::Repeat(body) => vec![body.flattened(); Step::MAX_ROUNDS].concat(),
+            _ => vec![step.clone()],
+        };
+        self.steps.iter().flat_map(passes).collect()
+    }
+
     /// Reads `text`, which may name the passes in `own` besides Sinopia's.
     pub fn parse_with(text: &str, own: &[&'static Pass]) -> Result<Self, PipelineError> {
         match parse_steps(text, own, 0)? {

@@ -3,7 +3,7 @@
 use sinopia_ir::Module;
 use sinopia_opt::{Action, Options, Pipeline, Step};
 
-use crate::{Case, after, flattened};
+use crate::{Case, after};
 
 /// Where a failure comes in.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ fn first_failing(all: usize, mut fails: impl FnMut(usize) -> bool) -> usize {
 
 /// Finds the culprit of `case`, which `fails`.
 pub fn bisect(case: &Case, options: &Options, mut fails: impl FnMut(&Case) -> bool) -> Culprit {
-    let steps = flattened(&case.pipeline);
+    let steps = case.pipeline.flattened();
     let mut fails_on = |module: Module, steps: &[Step]| {
         fails(&Case { module, pipeline: Pipeline { steps: steps.to_vec() } })
     };

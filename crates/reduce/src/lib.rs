@@ -34,12 +34,3 @@ fn after(module: &Module, steps: &[Step], options: &Options) -> Option<Module> {
     .ok()?;
     Some(module)
 }
-
-/// The passes of `pipeline`, with each `repeat` written out in full.
-fn flattened(pipeline: &Pipeline) -> Vec<Step> {
-    let passes = |step: &Step| match step {
-        Step::Pass(_) | Step::Site(..) => vec![step.clone()],
-        Step::Repeat(body) => vec![flattened(body); Step::MAX_ROUNDS].concat(),
-    };
-    pipeline.steps.iter().flat_map(passes).collect()
-}

@@ -5,7 +5,7 @@ use sinopia_ir::{Module, Symbol, Value, verify_module};
 use sinopia_opt::{Options, Pipeline};
 
 use crate::cuts::{CUTS, Cut};
-use crate::{Case, after, flattened};
+use crate::{Case, after};
 
 /// Passes that tidy up after the cuts. They are kept only if the case still fails.
 const TIDYING: [&str; 6] = [
@@ -20,7 +20,7 @@ const TIDYING: [&str; 6] = [
 /// The smallest case found that `fails`, as `case` does.
 pub fn reduce(case: Case, options: &Options, fails: impl FnMut(&Case) -> bool) -> Case {
     let mut search = Search { best: case, options, fails };
-    let steps = flattened(&search.best.pipeline);
+    let steps = search.best.pipeline.flattened();
     search.attempt(Case { module: search.best.module.clone(), pipeline: Pipeline { steps } });
     loop {
         let before = size(&search.best);
@@ -55,7 +55,7 @@ fn size(case: &Case) -> (usize, usize) {
         .flat_map(|func| func.blocks().map(|block| func.succs(block).len()))
         .sum::<usize>();
     (
-        flattened(&case.pipeline).len(),
+        case.pipeline.flattened().len(),
         places(&case.module).len() + edges + case.module.live_symbols().count(),
     )
 }

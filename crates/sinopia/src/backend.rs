@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use rayon::prelude::*;
+use sinopia_codegen::cpu::CpuModel;
 use sinopia_codegen::{Compiler, MachineCode, Target};
 use sinopia_emit::{Assembly, write_object, write_object_for_debugging};
 use sinopia_ir::{Function, Module};
@@ -27,6 +28,22 @@ pub(crate) struct Job<'a> {
     pub(crate) report: &'a mut Report,
 }
 
+fn target<T: Target>(options: &Options) -> Result<T, Error> {
+    let name = options.cpu.as_deref().or(T::cpu_names().next()).unwrap_or_default();
+    T::named(name).ok_or_else(|| {
+        let known = T::cpu_names().collect::<Vec<_>>().join(", ");
+        Error::Usage(format!("there is no CPU `{name}`; the CPUs are: {known}"))
+    })
+}
+
+/// The latencies of the processor that `module` is compiled for.
+pub(crate) fn cpu_model(module: &Module, options: &Options) -> Result<CpuModel, Error> {
+    match module.triple.architecture {
+        Architecture::Riscv64(_) => Ok(*target::<Riscv64>(options)?.cpu()),
+        _ => Ok(*target::<X86_64>(options)?.cpu()),
+    }
+}
+
 impl Job<'_> {
     pub(crate) fn run(self) -> Result<Vec<u8>, Error> {
         match self.module.triple.architecture {
@@ -40,11 +57,7 @@ impl Job<'_> {
         mut self,
         assembly: fn(&Module, &[MachineCode]) -> Assembly,
     ) -> Result<Vec<u8>, Error> {
-        let name = self.options.cpu.as_deref().or(T::cpu_names().next()).unwrap_or_default();
-        let target = T::named(name).ok_or_else(|| {
-            let known = T::cpu_names().collect::<Vec<_>>().join(", ");
-            Error::Usage(format!("there is no CPU `{name}`; the CPUs are: {known}"))
-        })?;
+        let target = target::<T>(self.options)?;
         let bodies: Vec<&Function> = self.module.functions().collect();
         if self.format == Format::Clif {
             return cranelift::text(&self, &target, &bodies).map(Into::into);

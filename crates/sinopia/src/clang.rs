@@ -12,22 +12,32 @@ use crate::{Error, Level, Options, Source};
 
 /// The environment variable that names the clang to use.
 const SETTING: &str = "SINOPIA_CLANG";
-/// A plain `clang` comes last, since it may be of any version.
-const NAMES: [&str; 5] = ["clang-19", "clang-20", "clang-21", "clang-22", "clang"];
+/// A plain name comes last, since it may be of any version.
+const VERSIONS: [&str; 5] = ["-19", "-20", "-21", "-22", ""];
+
+/// The program that the environment variable `setting` names, or else `name` on the `PATH`.
+pub(crate) fn find_llvm_tool(
+    name: &str,
+    setting: &str,
+    purpose: &str,
+    package: &str,
+) -> Result<PathBuf, Error> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let find = |version| {
+        let mut places =
+            env::split_paths(&path).map(|folder| folder.join(format!("{name}{version}")));
+        places.find(|path| path.is_file())
+    };
+    let named = env::var_os(setting).filter(|name| !name.is_empty()).map(PathBuf::from);
+    named.or_else(|| VERSIONS.iter().find_map(find)).ok_or_else(|| Error::Io {
+        action: format!("find {name}, {purpose} (on Debian, install {package}, or set {setting})"),
+        cause: io::Error::new(io::ErrorKind::NotFound, "it is not on PATH"),
+    })
+}
 
 /// Clang, with the target, the level and the C flags of `options`.
 pub fn clang(options: &Options) -> Result<Command, Error> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let find = |name: &&str| {
-        env::split_paths(&path).map(|folder| folder.join(name)).find(|path| path.is_file())
-    };
-    let setting = env::var_os(SETTING).filter(|name| !name.is_empty()).map(PathBuf::from);
-    let program = setting.or_else(|| NAMES.iter().find_map(find)).ok_or_else(|| Error::Io {
-        action: format!(
-            "find clang, which reads C (on Debian, install clang-19, or set {SETTING})"
-        ),
-        cause: io::Error::new(io::ErrorKind::NotFound, "it is not on PATH"),
-    })?;
+    let program = find_llvm_tool("clang", SETTING, "which reads C", "clang-19")?;
     let mut command = Command::new(program);
     command.args(
         options.target.iter().map(|to| format!("--target={}", sinopia_llvm::triple_name(to))),

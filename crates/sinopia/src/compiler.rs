@@ -134,7 +134,7 @@ impl Compiler {
             let pipeline = options.passes.clone().unwrap_or_else(|| level.pipeline());
             let done = sinopia_opt::optimize(module, &pipeline, &how);
             report.absorb(done.map_err(|fault| Error::Bug(fault.to_string()))?);
-            Ok(())
+            crate::lab::polish(module, options, parallel, report)
         })
     }
 
@@ -161,7 +161,7 @@ impl Compiler {
         self.emit(&module, format)
     }
 
-    fn may_use_threads(&self) -> bool {
+    pub(crate) fn may_use_threads(&self) -> bool {
         self.options.threads != Some(NonZero::<usize>::MIN)
     }
 
@@ -172,7 +172,7 @@ impl Compiler {
     }
 
     /// Runs `work`, in the pool if `threads` are wanted and the system grants them.
-    fn stage<T: Send>(
+    pub(crate) fn stage<T: Send>(
         &mut self,
         threads: bool,
         work: impl FnOnce(&Options, bool, &mut Report) -> T + Send,

@@ -21,6 +21,7 @@ mod compiler;
 #[cfg_attr(not(feature = "cranelift"), path = "no_cranelift.rs")]
 mod cranelift;
 mod error;
+pub mod lab;
 mod link;
 mod options;
 mod output;
@@ -35,7 +36,7 @@ pub use link::Linker;
 pub use options::{Backend, Options, parse_target};
 pub use output::{Permissions, write_output};
 pub use program::Program;
-pub use sinopia_opt::{Level, PASSES, Pipeline, Report};
+pub use sinopia_opt::{Level, PASSES, Pipeline, REVERSE_PASSES, Report};
 pub use source::{Diagnostics, Source};
 pub use target_lexicon::Triple;
 pub use toolchain::Toolchain;

@@ -59,22 +59,31 @@ impl Toolchain {
 
     /// Starts the executable `program`, which is told that it is called `name`.
     pub fn start(self, program: &Path, name: &OsStr, args: &[OsString]) -> Result<Child, Error> {
+        self.command(program, name)
+            .args(args)
+            .spawn()
+            .map_err(|cause| self.no_start(program, cause))
+    }
+
+    pub(crate) fn command(self, program: &Path, name: &OsStr) -> Command {
         let Some((architecture, _)) = self.foreign else {
-            return Command::new(program)
-                .arg0(name)
-                .args(args)
-                .spawn()
-                .map_err(Error::io("run", program));
+            let mut command = Command::new(program);
+            command.arg0(name);
+            return command;
         };
-        let emulator = format!("qemu-{architecture}");
         let libraries = env::var_os("QEMU_LD_PREFIX");
         let libraries =
             libraries.unwrap_or_else(|| format!("/usr/{architecture}-linux-gnu").into());
-        let mut command = Command::new(&emulator);
-        command.arg("-L").arg(libraries).arg("-0").arg(name).arg(program).args(args);
-        command.spawn().map_err(|cause| Error::Io {
-            action: format!("run the emulator `{emulator}` (on Debian, install qemu-user)"),
-            cause,
-        })
+        let mut command = Command::new(format!("qemu-{architecture}"));
+        command.arg("-L").arg(libraries).arg("-0").arg(name).arg(program);
+        command
+    }
+
+    /// The error for a [`Toolchain::command`] that could not be started.
+    pub(crate) fn no_start(self, program: &Path, cause: io::Error) -> Error {
+        let Some((architecture, _)) = self.foreign else { return Error::io("run", program)(cause) };
+        let action =
+            format!("run the emulator `qemu-{architecture}` (on Debian, install qemu-user)");
+        Error::Io { action, cause }
     }
 }

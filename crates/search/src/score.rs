@@ -1,0 +1,139 @@
+//! The static measures of a program: how many instructions it has, and what they are likely to cost.
+
+use std::iter::{Sum, successors};
+
+use serde::{Deserialize, Serialize};
+use sinopia_analysis::{Analyses, Table};
+use sinopia_codegen::cpu::{CpuModel, Timing};
+use sinopia_ir::{Block, Function, Module, Opcode, Value};
+
+/// How often every loop is taken to run.
+const TRIPS: f64 = 100.0;
+/// The cycles of a call, besides one for each argument. What the callee does is not counted.
+const CALL: u32 = 10;
+/// Frequencies stop here, so that sums of them stay finite.
+const MAX_FREQUENCY: f64 = 1e30;
+
+/// Both measures of a function or a module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    /// The number of instructions.
+    pub size: usize,
+    /// The cycles of one call: the sum of latencies, with the arms of a branch equally likely and
+    /// 100 trips of each loop.
+    pub cost: f64,
+}
+
+/// What a search makes less.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Objective {
+    /// The size, and then the cost.
+    Size,
+    /// The cost, and then the size.
+    #[default]
+    Cost,
+    /// Their product. A winner has less of each than the baseline.
+    Both,
+}
+
+impl Objective {
+    /// Less is better, and the second number breaks ties.
+    pub(crate) fn key(self, Score { size, cost }: Score) -> (f64, f64) {
+        let size = size as f64;
+        match self {
+            Self::Size => (size, cost),
+            Self::Cost => (cost, size),
+            Self::Both => (size * cost, size),
+        }
+    }
+
+    /// Whether `score` wins against `baseline`.
+    pub fn beats(self, score: Score, baseline: Score) -> bool {
+        match self {
+            Self::Both => score.size < baseline.size && score.cost < baseline.cost,
+            _ => self.key(score) < self.key(baseline),
+        }
+    }
+}
+
+impl Score {
+    /// The score of `func`.
+    pub fn of(func: &Function, cpu: &CpuModel) -> Self {
+        let cycles = |block| func.insts(block).map(|inst| latency(func, inst, cpu)).sum::<u32>();
+        let cost: f64 =
+            frequencies(func).map(|(block, runs)| runs * f64::from(cycles(block))).sum();
+        Self { size: func.inst_count(), cost: rounded(cost) }
+    }
+
+    /// The sum over the functions of `module`.
+    pub fn of_module(module: &Module, cpu: &CpuModel) -> Self {
+        module.functions().map(|func| Self::of(func, cpu)).sum()
+    }
+}
+
+impl Sum for Score {
+    fn sum<I: Iterator<Item = Self>>(scores: I) -> Self {
+        scores.fold(Self::default(), |sum, next| Self {
+            size: sum.size + next.size,
+            cost: rounded(sum.cost + next.cost),
+        })
+    }
+}
+
+/// Ten digits and two decimals at most, so that the order of a sum never decides a comparison.
+fn rounded(cost: f64) -> f64 {
+    let dropped = cost.max(1.0).log10().floor() as i32 - 9;
+    match 10f64.powi(dropped) {
+        unit if unit > 0.01 => (cost / unit).round() * unit,
+        _ => (cost * 100.0).round() / 100.0,
+    }
+}
+
+fn latency(func: &Function, inst: Value, cpu: &CpuModel) -> u32 {
+    use Opcode::*;
+    let of = |timing| u32::from(cpu.cost(timing).latency);
+    let is_by_constant = || func.as_constant(func.arg(inst, 1)).is_some();
+    match func.opcode(inst) {
+        LifetimeStart | LifetimeEnd | Ptrtoint | Inttoptr | Unreachable | Barrier => 0,
+        Call | Memcpy | Memmove | Memset => CALL + func.args(inst).len() as u32,
+        // The back end multiplies by the reciprocal.
+        Udiv | Sdiv if is_by_constant() => of(Timing::Multiply) + 2 * of(Timing::Shift),
+        Urem | Srem if is_by_constant() => 2 * of(Timing::Multiply) + 3 * of(Timing::Shift),
+        opcode => of(Timing::of(opcode)),
+    }
+}
+
+/// Each reachable block, and how often it runs. The edges that stay in a loop share all of their
+/// source's runs, and the loop's exits share its entries.
+fn frequencies(func: &Function) -> impl Iterator<Item = (Block, f64)> {
+    let analyses = Analyses::default();
+    let order = analyses.order(func);
+    let loops = analyses.has_cycle(func).then(|| analyses.loops(func));
+    // The header of the outermost loop that `edge` leaves.
+    let left_by = |edge| {
+        let loops = loops?;
+        let around = successors(loops.innermost(func.source(edge)), |&inner| loops.parent(inner));
+        let left = around.take_while(|&each| !loops.contains(each, func.target(edge))).last();
+        Some(loops.header(left?))
+    };
+    let mut exits = Table::new(func.block_count(), 0.0);
+    let edges = order.reverse_postorder().iter().flat_map(|&block| func.succs(block));
+    edges.filter_map(|&edge| left_by(edge)).for_each(|header| exits[header] += 1.0);
+
+    let mut runs = Table::new(func.block_count(), 0.0);
+    runs[func.entry()] = 1.0;
+    for &block in order.reverse_postorder() {
+        if loops.is_some_and(|loops| loops.headed_by(block).is_some()) {
+            runs[block] = MAX_FREQUENCY.min(runs[block] * TRIPS);
+        }
+        let staying = func.succs(block).iter().filter(|&&edge| left_by(edge).is_none()).count();
+        for &edge in func.succs(block).iter().filter(|&&e| !order.retreats(block, func.target(e))) {
+            runs[func.target(edge)] += match left_by(edge) {
+                Some(header) => runs[header] / TRIPS / exits[header],
+                None => runs[block] / staying as f64,
+            };
+        }
+    }
+    let blocks = order.reverse_postorder().to_vec();
+    blocks.into_iter().map(move |block| (block, runs[block]))
+}

@@ -1,0 +1,175 @@
+//! What all strategies share: the settings, the starting point, and the work on each function.
+//!
+//! A search moves one function at a time, so the passes that work across calls run once, before it.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use sinopia_ir::{Function, Module, SymbolKind};
+use sinopia_opt::{Level, Options, PASSES, Pass, Pipeline, Step, optimize};
+
+use crate::budget::Meter;
+use crate::subject::{Subject, Version};
+use crate::transplant::transplant;
+use crate::{Budget, CpuModel, Error, Objective, Outcome, Progress, Score};
+
+/// The passes that look at other functions or change which are called. They are never moves.
+const ACROSS_CALLS: [&str; 6] =
+    ["inline", "infer-attrs", "global-dce", "libc-calls", "tail-recursion", "constant-queries"];
+/// What runs before the search on a function that calls nothing in its module, and on any other.
+pub(crate) const LEAF_PREFIX: &str = "libc-calls,infer-attrs";
+pub(crate) const PREFIX: &str = "O1,constant-queries";
+
+/// The settings of a search. It runs on rayon's current pool if `options.parallel`.
+#[derive(Clone, Debug)]
+pub struct Search<'a> {
+    /// What is made less.
+    pub objective: Objective,
+    /// The latencies of the cost model.
+    pub cpu: CpuModel,
+    /// The ordinary pipeline, which gives the baseline, and how reports name it.
+    pub pipeline: (Pipeline, String),
+    /// How passes are run.
+    pub options: Options,
+    /// The passes whose orders are searched. Add your own here.
+    pub moves: Vec<Step>,
+    /// The limits.
+    pub budget: Budget,
+    /// Decides the random choices.
+    pub seed: u64,
+    /// If there are any, only the functions with these names are searched.
+    pub functions: Vec<String>,
+    /// For watching and stopping it.
+    pub progress: &'a Progress,
+}
+
+impl<'a> Search<'a> {
+    /// A search with no limit, that tries to beat `level` on cost with all of Sinopia's passes.
+    pub fn new(level: Level, cpu: CpuModel, progress: &'a Progress) -> Self {
+        let is_move = |pass: &&Pass| !ACROSS_CALLS.contains(&pass.name);
+        Self {
+            objective: Objective::default(),
+            cpu,
+            pipeline: (level.pipeline(), level.name().into()),
+            options: Options { goal: level.goal(), ..Options::default() },
+            moves: PASSES.iter().filter(is_move).map(Step::Pass).collect(),
+            budget: Budget::default(),
+            seed: 0,
+            functions: Vec::new(),
+            progress,
+        }
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        if self.options.parallel { rayon::current_num_threads() } else { 1 }
+    }
+
+    /// Applies `work` to each of `items`, in parallel if that is allowed.
+    pub(crate) fn map<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R, Error> + Send + Sync,
+    ) -> Result<Vec<R>, Error> {
+        if self.options.parallel {
+            items.par_iter().with_max_len(1).map(work).collect()
+        } else {
+            items.iter().map(work).collect()
+        }
+    }
+
+    /// `module` after `pipeline`.
+    pub fn after(&self, module: &Module, pipeline: &Pipeline) -> Result<Module, Error> {
+        let mut module = module.clone();
+        optimize(&mut module, pipeline, &self.options)?;
+        Ok(module)
+    }
+
+    pub(crate) fn version(&self, func: &Function, passes: &str) -> Version {
+        Version::new(&[], passes, func.clone(), Score::of(func, &self.cpu))
+    }
+
+    /// Searches each function of `input` that the ordinary pipeline keeps, by `strategy`. One that
+    /// calls nothing in the module starts after `leaf_prefix`.
+    pub(crate) fn each_function(
+        &self,
+        input: &Module,
+        leaf_prefix: &str,
+        strategy: impl Fn(&mut Subject<'_>) -> Result<(), Error> + Sync,
+    ) -> Result<Outcome, Error> {
+        let meter = Meter::new(self.budget, self.progress);
+        let baseline = self.after(input, &self.pipeline.0)?;
+        let inlined = self.after(input, &pipeline(PREFIX))?;
+        // This keeps every symbol that any version could mention.
+        let mut module = self.after(input, &pipeline(leaf_prefix))?;
+        for func in inlined.functions() {
+            if let SymbolKind::Function { attrs, .. } = &mut module.symbols[func.symbol].kind {
+                *attrs = inlined.attrs_of(func.symbol);
+            }
+        }
+        let starts = baseline.functions().filter(|func| self.selects(input, func)).map(|func| {
+            let raw = module.bodies[func.symbol].as_deref().expect("the prefix removes nothing");
+            let start = match &inlined.bodies[func.symbol] {
+                Some(inlined) if !is_leaf(input, raw) => self.version(inlined, PREFIX),
+                _ => self.version(raw, leaf_prefix),
+            };
+            [start, self.version(func, &self.pipeline.1)]
+        });
+        let mut result = module.clone();
+        baseline.functions().for_each(|func| result.define(func.clone()));
+        let mut outcome = self.search_all(&module, starts.collect(), meter, result, strategy)?;
+        optimize(&mut outcome.module, &pipeline("global-dce"), &self.options)?;
+        Ok(outcome)
+    }
+
+    pub(crate) fn selects(&self, module: &Module, func: &Function) -> bool {
+        self.functions.is_empty() || self.functions.contains(&module.symbols[func.symbol].name)
+    }
+
+    /// Searches from each start and baseline, which belong to `module`, and puts the best in `result`.
+    pub(crate) fn search_all(
+        &self,
+        module: &Module,
+        starts: Vec<[Version; 2]>,
+        meter: Meter<'_>,
+        mut result: Module,
+        strategy: impl Fn(&mut Subject<'_>) -> Result<(), Error> + Sync,
+    ) -> Result<Outcome, Error> {
+        let waiting = AtomicUsize::new(starts.len());
+        let subjects = self.map(&starts, |versions| {
+            let turns = waiting.fetch_sub(1, Ordering::Relaxed).div_ceil(self.threads());
+            let mut subject =
+                Subject::new(self, module, versions.clone(), meter.share_of_time(turns));
+            strategy(&mut subject).map(|()| subject)
+        })?;
+        for subject in &subjects {
+            let best = subject.best().func.clone();
+            let body = match &subject.module {
+                Cow::Borrowed(_) => best,
+                Cow::Owned(own) => transplant(best, own, &mut result, subject.name()),
+            };
+            result.define(body);
+        }
+        let functions: Vec<_> = subjects.iter().map(Subject::outcome).collect();
+        Ok(Outcome {
+            module: result,
+            baseline: functions.iter().map(|each| each.baseline).sum(),
+            best: functions.iter().map(|each| each.best).sum(),
+            evaluated: functions.iter().map(|each| each.evaluated).sum(),
+            pipeline: None,
+            functions,
+            refusals: subjects.into_iter().flat_map(|subject| subject.refusals).collect(),
+        })
+    }
+}
+
+pub(crate) fn pipeline(text: &str) -> Pipeline {
+    text.parse().expect("the search names only passes that exist")
+}
+
+/// Whether `func` calls nothing that `module` defines.
+pub(crate) fn is_leaf(module: &Module, func: &Function) -> bool {
+    let mut is_leaf = true;
+    sinopia_opt::for_each_mention(func, |symbol| is_leaf &= module.bodies[symbol].is_none());
+    is_leaf
+}
