@@ -4,6 +4,7 @@ mod contenders;
 mod measure;
 mod riscv;
 mod routes;
+mod search;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -34,6 +35,12 @@ struct Args {
     /// Instead, show the size of RISC-V code, and the cycles that the scheduler saves in its loops
     #[arg(long, conflicts_with = "with")]
     riscv: bool,
+    /// Instead, run this experiment with the search, on functions drawn from the real programs
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["with", "riscv", "routes"])]
+    search: Option<search::Experiment>,
+    /// How many functions that draws [default: as many as the paper did]
+    #[arg(long, value_name = "N", requires = "search")]
+    functions: Option<usize>,
     /// How often each time is taken; the least is shown
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -46,7 +53,7 @@ struct Args {
     /// The length of the generated program
     #[arg(long, value_name = "N", default_value_t = 20_000)]
     lines: usize,
-    /// The seed of the generated program
+    /// The seed of the generated program, or of the draw
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Write the generated program here, and measure nothing
@@ -74,6 +81,9 @@ fn compare(args: Args) -> Result<()> {
         fresh: args.fresh,
         scratch: tempfile::tempdir()?,
     };
+    if let Some(experiment) = args.search {
+        return bench.search(experiment, args.functions, args.seed);
+    }
     let (toys, real) = chosen(&args.programs)?;
     let units = |architecture| -> Result<Vec<_>> {
         let toys = toys.iter().map(|toy| Ok((name_of(toy), vec![toy.clone()])));

@@ -49,6 +49,8 @@ impl Default for Fibo {
 /// The programs that a round of FIBO reverses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Frontier {
+    /// None: each round only takes the forward step again. This is the control for the others.
+    None,
     /// The input, and then what the last round made of it: the paper's Algorithm 1.
     Input,
     /// Those and their optimised forms, as in the paper's IIBO.
@@ -117,6 +119,9 @@ impl Fibo {
                 (first, _) => first.iter().for_each(|first| subject.offer(first)),
             }
         }
+        if self.frontier == Frontier::None {
+            return self.repeat_forward(subject);
+        }
         let mut seen = FxHashSet::from_iter([structural_hash(&subject.start.func)]);
         if self.frontier != Frontier::Input && seen.insert(structural_hash(&subject.best().func)) {
             frontier.push(subject.best().clone());
@@ -132,6 +137,17 @@ impl Fibo {
                 break;
             }
         }
+        Ok(())
+    }
+
+    fn repeat_forward(&self, subject: &mut Subject<'_>) -> Result<(), Error> {
+        let (mut last, mut meter) = (vec![subject.best().clone()], subject.meter);
+        while subject.rounds.len() < self.rounds && !meter.is_spent() {
+            last = self.forward(subject, &last, &mut meter)?.into_iter().flatten().collect();
+            last.iter().for_each(|version| subject.offer(version));
+            subject.rounds.push(subject.best().score);
+        }
+        (subject.meter, subject.finished) = (meter, subject.rounds.len() == self.rounds);
         Ok(())
     }
 

@@ -73,7 +73,16 @@ impl Search<'_> {
         let mut outcomes = Vec::from_iter(baselines.into_iter().map(|module| {
             let (baseline, (functions, refusals)) = (self.score(&module), Default::default());
             let (pipeline, evaluated) = (Some(self.pipeline.1.clone()), meter.evaluated);
-            Outcome { module, baseline, best: baseline, evaluated, pipeline, functions, refusals }
+            Outcome {
+                ordinary: module.clone(),
+                module,
+                baseline,
+                best: baseline,
+                evaluated,
+                pipeline,
+                functions,
+                refusals,
+            }
         }));
         let Some(rest) = order.map(|order| self.pipeline_of(&order)) else { return Ok(outcomes) };
         let whole = Pipeline { steps: [pipeline(prefix).steps, rest.steps.clone()].concat() };

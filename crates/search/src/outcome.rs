@@ -11,7 +11,9 @@ use crate::Score;
 pub struct Outcome {
     /// The best program.
     pub module: Module,
-    /// The score of the input under the ordinary pipeline.
+    /// The input under the ordinary pipeline.
+    pub ordinary: Module,
+    /// The score of that.
     pub baseline: Score,
     /// The score of the best program.
     pub best: Score,
@@ -26,9 +28,9 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Goes back to `ordinary`, the result of the ordinary pipeline.
-    pub fn give_up(&mut self, ordinary: Module) {
-        (self.module, self.best) = (ordinary, self.baseline);
+    /// Goes back to the result of the ordinary pipeline.
+    pub fn give_up(&mut self) {
+        (self.module, self.best) = (self.ordinary.clone(), self.baseline);
         for function in &mut self.functions {
             (function.best, function.path) = (function.baseline, Vec::new());
         }

@@ -2,7 +2,6 @@
 //!
 //! A search moves one function at a time, so the passes that work across calls run once, before it.
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -11,7 +10,6 @@ use sinopia_opt::{Level, Options, PASSES, Pass, Pipeline, Step, optimize};
 
 use crate::budget::Meter;
 use crate::subject::{Subject, Version};
-use crate::transplant::transplant;
 use crate::{Budget, CpuModel, Error, Objective, Outcome, Progress, Score};
 
 /// The passes that look at other functions or change which are called. They are never moves.
@@ -78,8 +76,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// `module` after `pipeline`.
-    pub fn after(&self, module: &Module, pipeline: &Pipeline) -> Result<Module, Error> {
+    pub(crate) fn after(&self, module: &Module, pipeline: &Pipeline) -> Result<Module, Error> {
         let mut module = module.clone();
         optimize(&mut module, pipeline, &self.options)?;
         Ok(module)
@@ -118,7 +115,9 @@ impl<'a> Search<'a> {
         let mut result = module.clone();
         baseline.functions().for_each(|func| result.define(func.clone()));
         let mut outcome = self.search_all(&module, starts.collect(), meter, result, strategy)?;
-        optimize(&mut outcome.module, &pipeline("global-dce"), &self.options)?;
+        for module in [&mut outcome.module, &mut outcome.ordinary] {
+            optimize(module, &pipeline("global-dce"), &self.options)?;
+        }
         Ok(outcome)
     }
 
@@ -142,17 +141,15 @@ impl<'a> Search<'a> {
                 Subject::new(self, module, versions.clone(), meter.share_of_time(turns));
             strategy(&mut subject).map(|()| subject)
         })?;
+        let mut ordinary = result.clone();
         for subject in &subjects {
-            let best = subject.best().func.clone();
-            let body = match &subject.module {
-                Cow::Borrowed(_) => best,
-                Cow::Owned(own) => transplant(best, own, &mut result, subject.name()),
-            };
-            result.define(body);
+            subject.put(&subject.baseline, &mut ordinary);
+            subject.put(subject.best(), &mut result);
         }
         let functions: Vec<_> = subjects.iter().map(Subject::outcome).collect();
         Ok(Outcome {
             module: result,
+            ordinary,
             baseline: functions.iter().map(|each| each.baseline).sum(),
             best: functions.iter().map(|each| each.best).sum(),
             evaluated: functions.iter().map(|each| each.evaluated).sum(),

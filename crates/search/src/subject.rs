@@ -8,6 +8,7 @@ use sinopia_opt::{FunctionRun, Step};
 
 use crate::budget::Meter;
 use crate::outcome::passes_of;
+use crate::transplant::transplant;
 use crate::{Error, FunctionOutcome, Score, Search, Waypoint};
 
 /// A version of a function, and how it was reached.
@@ -128,6 +129,15 @@ impl<'a> Subject<'a> {
         if self.refusals.is_empty() {
             self.refusals.push(format!("`{}`: {why}", self.name()));
         }
+    }
+
+    /// Makes `version` the function's body in `module`, which has the input's symbols.
+    pub(crate) fn put(&self, version: &Version, module: &mut Module) {
+        let body = match &self.module {
+            Cow::Borrowed(_) => version.func.clone(),
+            Cow::Owned(own) => transplant(version.func.clone(), own, module, self.name()),
+        };
+        module.define(body);
     }
 
     pub(crate) fn name(&self) -> &str {

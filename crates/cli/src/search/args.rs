@@ -149,6 +149,8 @@ pub(super) enum Scope {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Frontier {
+    /// Reverse nothing, and only repeat the forward step: the control
+    None,
     /// The input and its reversals: the paper's Algorithm 1
     Input,
     /// Their optimised forms too
@@ -243,6 +245,7 @@ impl Search {
 
     fn fibo(&self) -> Result<Fibo, Error> {
         let frontier = match self.frontier {
+            Frontier::None => search::Frontier::None,
             Frontier::Input => search::Frontier::Input,
             Frontier::Wide => search::Frontier::Wide,
             Frontier::Beam => search::Frontier::Beam(self.beam.get()),

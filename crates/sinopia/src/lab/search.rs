@@ -123,9 +123,10 @@ pub fn search(
         };
         let outcomes = outcomes(&search, inputs, &request.strategy, referee.as_ref())?;
         let judged = matches!(request.strategy, Strategy::Orders);
-        let finish =
-            |(input, outcome)| found(&search, input, outcome, options, referee.as_ref(), judged);
-        inputs.iter().zip(outcomes).map(finish).collect()
+        outcomes
+            .into_iter()
+            .map(|outcome| found(outcome, options, referee.as_ref(), judged))
+            .collect()
     })
 }
 
@@ -151,21 +152,18 @@ fn outcomes(
 
 /// Adds the figures that need machine code. Unless the `referee` has `judged` already, it does now.
 fn found(
-    search: &Search<'_>,
-    input: &Module,
     mut outcome: Outcome,
     options: &Options,
     referee: Option<&Referee<'_>>,
     judged: bool,
 ) -> Result<Found, Error> {
-    let ordinary = search.after(input, &search.pipeline.0)?;
     let mut run = None;
     if let Some(referee) = referee {
-        let both = [std::slice::from_ref(&outcome.module), std::slice::from_ref(&ordinary)];
+        let both = [std::slice::from_ref(&outcome.module), std::slice::from_ref(&outcome.ordinary)];
         if !judged && !referee.prefers(both[0], both[1])? {
-            outcome.give_up(ordinary.clone());
+            outcome.give_up();
         }
-        let programs = [referee.link(&outcome.module)?, referee.link(&ordinary)?];
+        let programs = [referee.link(&outcome.module)?, referee.link(&outcome.ordinary)?];
         let runs = in_turns(&programs.each_ref(), ROUNDS[1], referee.args)?;
         run = Some(RunTime::new(&runs[0].seconds, &runs[1].seconds));
     }
@@ -173,7 +171,7 @@ fn found(
         Ok::<_, Error>(Figures { score, bytes: code_bytes(&object(module, options)?)? })
     };
     let (baseline, best) =
-        (figures(&ordinary, outcome.baseline)?, figures(&outcome.module, outcome.best)?);
+        (figures(&outcome.ordinary, outcome.baseline)?, figures(&outcome.module, outcome.best)?);
     Ok(Found { outcome, baseline, best, run })
 }
 
