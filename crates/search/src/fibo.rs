@@ -55,8 +55,8 @@ pub enum Frontier {
     Input,
     /// Those and their optimised forms, as in the paper's IIBO.
     Wide,
-    /// The same, with single sites reversed too, and only this many programs kept: those whose
-    /// optimised forms are best.
+    /// The same, with single sites and single forward passes as moves too, and only this many
+    /// programs kept: those whose optimised forms are best.
     Beam(usize),
 }
 
@@ -161,8 +161,9 @@ impl Fibo {
         meter: &mut Meter<'_>,
     ) -> Result<Vec<Version>, Error> {
         let mut moves = self.moves(subject, frontier);
-        // What the budget cuts off is then a fair sample.
+        // What the budget cuts off is then a random part of the single sites, which gain least often.
         random.shuffle(&mut moves);
+        moves.sort_by_key(|(_, step)| matches!(step, Step::Site(..)));
         let (mut moves, mut leads) = (moves.into_iter().peekable(), Vec::new());
         while moves.peek().is_some() && !meter.is_spent() && leads.len() < MAX_WIDTH {
             let batch: Vec<_> =
@@ -194,7 +195,7 @@ impl Fibo {
         Ok(leads.into_iter().map(|lead| lead.version).collect())
     }
 
-    /// Each program of `frontier` with each way to reverse it.
+    /// Each program of `frontier` with each move that may change it.
     fn moves<'v>(
         &self,
         subject: &Subject<'_>,
@@ -205,6 +206,9 @@ impl Fibo {
         for version in frontier.iter().filter(|version| version.func.inst_count() <= limit) {
             let mut run =
                 matches!(self.frontier, Frontier::Beam(_)).then(|| subject.run_on(&version.func));
+            if run.is_some() {
+                moves.extend(subject.search.moves.iter().map(|step| (version, step.clone())));
+            }
             for &pass in &self.reverses {
                 let sites = run.as_mut().map(|run| run.count_sites(pass));
                 moves.extend((sites != Some(0)).then_some((version, Step::Pass(pass))));

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
-use sinopia_ir::{Linkage, SymbolData};
+use sinopia_ir::{Builder, Function, Linkage, Opcode, SymbolData};
 
 use crate::subject::{Subject, Version};
 use crate::transplant::transplant;
@@ -58,11 +58,24 @@ pub(crate) fn optimize(
         let name = name_of(version);
         let symbol = result.find_symbol(&name)?;
         let func = *result.bodies[symbol].take()?;
-        let func = transplant(func, &result, subject.module.to_mut(), &own);
+        let mut func = transplant(func, &result, subject.module.to_mut(), &own);
+        if subject.module.signature(func.signature).results.is_empty() {
+            return_nothing(&mut func);
+        }
         let score = Score { size: sizes[&name], ..Score::of(&func, &subject.search.cpu) };
         Some(Version::new(&version.path, NAME, func, score))
     };
     Ok(versions.iter().map(read_back).collect())
+}
+
+/// LLVM is told that a function returns the pointer to its struct result, which ours leaves implied.
+fn return_nothing(func: &mut Function) {
+    for block in Vec::from_iter(func.blocks()) {
+        if func.opcode(func.terminator(block)) == Opcode::Return {
+            func.remove_terminator(block);
+            Builder::at_end(func, block).ret(&[]);
+        }
+    }
 }
 
 fn run(opt: &Path, text: &str) -> Result<String, Error> {

@@ -14,8 +14,8 @@ use crate::space::Space;
 use crate::subject::check;
 use crate::{Error, Outcome, Score, Search, structural_hash};
 
-/// The most passes in an order.
-const MAX_LENGTH: usize = 64;
+/// How many more passes an order may have than the best so far. Without a limit, idle ones pile up.
+const SLACK: usize = 6;
 /// The values that the remembered programs of one thread may have in all: about 300 MB.
 const REMEMBERED_VALUES: usize = 4_000_000;
 /// After this many tries in a row that gain nothing, a walk takes the next even if it is worse.
@@ -185,7 +185,7 @@ impl Search<'_> {
         let mut key = evaluate(&order)?;
         let (mut best, mut stale) = (Walk { order: order.clone(), key, evaluated: 0 }, 0);
         while !meter.is_spent() {
-            let next = mutated(&order, self.moves.len(), &mut random);
+            let next = mutated(&order, best.order.len() + SLACK, self.moves.len(), &mut random);
             let next_key = evaluate(&next)?;
             meter.count(1);
             stale = if next_key < key { 0 } else { stale + 1 };
@@ -224,7 +224,8 @@ impl Search<'_> {
         let (mut best, mut programs) = (None, baselines.to_vec());
         let mut seen = FxHashSet::from_iter([hashes(baselines)]);
         while !meter.is_spent() {
-            let order = mutated(best.as_ref().unwrap_or(&first), self.moves.len(), &mut random);
+            let order =
+                mutated(best.as_ref().unwrap_or(&first), usize::MAX, self.moves.len(), &mut random);
             let candidates = self.all_after(starts, &self.pipeline_of(&order))?;
             meter.count(1);
             if seen.insert(hashes(&candidates))
@@ -253,10 +254,10 @@ fn faults<'m>(start: &'m Module, winner: &'m Module) -> impl Iterator<Item = Str
 }
 
 /// `order` with a few passes added, removed, replaced or moved.
-fn mutated(order: &Order, moves: usize, random: &mut Rng) -> Order {
+fn mutated(order: &Order, max_length: usize, moves: usize, random: &mut Rng) -> Order {
     let mut order = order.clone();
     for _ in 0..=random.u32(..).trailing_zeros().min(4) {
-        let taken = (!order.is_empty() && (order.len() >= MAX_LENGTH || random.u8(..5) < 3))
+        let taken = (!order.is_empty() && (order.len() >= max_length || random.u8(..5) < 3))
             .then(|| random.usize(..order.len()))
             .map(|place| (place, order.remove(place)));
         let (anywhere, any) = (random.usize(..=order.len()), random.usize(..moves.max(1)));

@@ -1,14 +1,27 @@
 //! Moves one function between modules, whose symbols are matched by name.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::iter::successors;
+
 use cranelift_entity::EntityRef;
-use sinopia_ir::{Attrs, File, Function, Linkage, Module, Relabelling, Symbol, SymbolKind};
+use sinopia_ir::{
+    AliasTagData, Attrs, File, Function, Linkage, Module, Relabelling, Symbol, SymbolKind,
+};
 use sinopia_opt::for_each_mention;
 
 /// A module that declares `func` and all that it mentions, and `func` as a function of that. Of the
 /// definitions, only constant data come along.
 pub fn extract(module: &Module, func: &Function) -> (Module, Function) {
     let mut alone = Module::new(module.triple.clone());
-    alone.alias_tags = module.alias_tags.clone();
+    let accesses = func.all_insts().filter(|&inst| func.opcode(inst).has_access());
+    let with_ancestors =
+        |inst| successors(func.access(inst).tag, |&tag| module.alias_tags[tag].parent);
+    let mut copies = BTreeMap::new();
+    for tag in BTreeSet::from_iter(accesses.flat_map(with_ancestors)) {
+        let AliasTagData { name, parent } = module.alias_tags[tag].clone();
+        let parent = parent.map(|parent| copies[&parent]);
+        copies.insert(tag, alone.alias_tags.push(AliasTagData { name, parent }));
+    }
     let func = transplant(func.clone(), module, &mut alone, &module.symbols[func.symbol].name);
     for symbol in alone.symbols.values_mut().filter(|symbol| symbol.linkage != Linkage::Weak) {
         symbol.linkage = Linkage::External;
@@ -58,6 +71,8 @@ pub(crate) fn transplant(
         }
     }
     func.relabel(&labels);
+    // LLVM may have added promises to it.
+    func.signature = target.signature_of(func.symbol).unwrap_or(func.signature);
     func
 }
 

@@ -27,7 +27,7 @@ pub(crate) fn polish(
     };
     let (start, progress) = (Instant::now(), Progress::default());
     let mut search = Search::new(options.level, cpu_model(module, options)?, &progress);
-    search.objective = objective;
+    (search.objective, search.moves) = (objective, Vec::new());
     search.pipeline.0 = Level::clean_up();
     search.budget = Budget { time: None, evaluations: Some(EVALUATIONS) };
     (search.options.parallel, search.options.verify) = (parallel, options.verify);
