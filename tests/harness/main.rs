@@ -8,6 +8,7 @@ mod debugging;
 mod dwarf;
 mod errors;
 mod inspect;
+mod library;
 mod limits;
 mod mutations;
 mod passes;
@@ -34,6 +35,7 @@ fn main() -> std::process::ExitCode {
         command_line::trials(),
         inspect::trials(),
         search::trials(),
+        library::trials(),
         limits::trials(),
         mutations::trials(),
     ];

@@ -8,6 +8,7 @@ mod layout;
 pub mod lp64d;
 mod route;
 mod system_v;
+mod variadic;
 
 pub use layout::{CType, Layout};
 pub use route::{Lowered, Piece, Route};

@@ -95,6 +95,9 @@ pub(crate) struct Run {
     /// Stop the interpreter after this many instructions
     #[arg(long, value_name = "N", requires = "interpret")]
     pub(crate) max_steps: Option<u64>,
+    /// Name the functions for `perf`, in /tmp/perf-PID.map, if they run from memory
+    #[arg(long, conflicts_with = "interpret")]
+    pub(crate) perf_map: bool,
     #[command(flatten)]
     pub(crate) settings: Settings,
     /// The program's arguments

@@ -75,10 +75,7 @@ pub(crate) fn run(compiler: &mut Compiler, run: &Run) -> Result<ExitCode, Error>
     let linker = gather(compiler, &run.inputs)?;
     if let Some(image) = linker.load() {
         drop(linker);
-        return image
-            .run_main(&args)
-            .map(exit_code)
-            .map_err(|error| Error::Input(error.to_string()));
+        return Ok(exit_code(image.run_main(&args, run.perf_map)?));
     }
     let program = linker.link()?;
     let toolchain = linker.toolchain();

@@ -27,6 +27,7 @@ pub fn find_in_process(name: &str) -> Option<usize> {
 }
 
 /// Zeroed pages, which start out writable.
+#[derive(Debug)]
 pub(crate) struct Mapping {
     address: usize,
     size: usize,
@@ -74,6 +75,7 @@ impl Drop for Mapping {
 }
 
 /// An `.eh_frame` section that the unwinder knows of.
+#[derive(Debug)]
 pub(crate) struct UnwindTables(usize);
 
 impl UnwindTables {

@@ -31,6 +31,9 @@ pub enum LoadError {
     /// Nothing supplies a symbol that the object uses.
     #[error("`{0}` is not defined, here or in the C library")]
     Undefined(String),
+    /// The object has no public symbol of this name.
+    #[error("`{0}` is not exported")]
+    NotExported(String),
     /// The object needs a real linker.
     #[error("{0} cannot be loaded into memory")]
     Unsupported(String),
@@ -40,6 +43,7 @@ pub enum LoadError {
 }
 
 /// An object in memory, ready to run. Dropping it frees its code and its data.
+#[derive(Debug)]
 pub struct Image {
     // The tables are withdrawn before the memory that they describe goes.
     _unwind_tables: Option<UnwindTables>,

@@ -1,9 +1,10 @@
-//! Runs a loaded program as a process of its own, so that it can exit or crash as it likes.
+//! Calls loaded code: a function here, or a program in a process of its own, where it can exit or
+//! crash as it likes.
 
 #![expect(unsafe_code, reason = "it calls generated code")]
 
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::io;
+use std::io::{self, Write};
 use std::mem::transmute;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -18,17 +19,35 @@ unsafe extern "C" {
 }
 
 impl Image {
+    /// The function that the object exports as `name`, as an `F` such as `extern "C" fn(i32) -> i32`.
+    ///
+    /// # Safety
+    /// `F` must be a pointer to an `extern "C"` function with that one's signature, which must be
+    /// safe to call so. It must not be called once the image has been dropped.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<F, LoadError> {
+        const { assert!(size_of::<F>() == size_of::<usize>(), "`F` must be a function pointer") };
+        let address = self.address(name).ok_or_else(|| LoadError::NotExported(name.into()))?;
+        // SAFETY: the sizes agree, and the caller vouches for the type.
+        Ok(unsafe { std::mem::transmute_copy(&address) })
+    }
+
     /// Runs the constructors, `main` and the destructors in a fork of this process, and waits for
-    /// it. `args` starts with the program's name.
-    pub fn run_main(&self, args: &[CString]) -> Result<ExitStatus, LoadError> {
+    /// it. `args` starts with the program's name. The fork may first write a `perf_map` for itself.
+    pub fn run_main(&self, args: &[CString], perf_map: bool) -> Result<ExitStatus, LoadError> {
         let main =
-            self.address("main").ok_or_else(|| LoadError::Undefined("main".into()))? as usize;
+            self.address("main").ok_or_else(|| LoadError::NotExported("main".into()))? as usize;
         let argv: Vec<_> = args.iter().map(|arg| arg.as_ptr()).chain([std::ptr::null()]).collect();
         // SAFETY: whatever the program does, it does to the fork alone, which never comes back.
         unsafe {
             match libc::fork() {
                 -1 => Err(io::Error::last_os_error().into()),
                 0 => {
+                    if perf_map && let Err(error) = self.write_perf_map() {
+                        _ = writeln!(
+                            io::stderr(),
+                            "warning: cannot write the map for perf: {error}"
+                        );
+                    }
                     // Rust's runtime ignores the first and handles the others.
                     for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
                         libc::signal(signal, libc::SIG_DFL);

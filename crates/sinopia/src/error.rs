@@ -31,6 +31,12 @@ pub enum Error {
     /// The linker failed, with this output.
     #[error("linking failed:\n{0}")]
     Link(String),
+    /// A call of a builder made no sense.
+    #[error(transparent)]
+    Build(#[from] sinopia_build::Misuse),
+    /// Code could not be loaded into memory.
+    #[error(transparent)]
+    Load(#[from] sinopia_jit::LoadError),
     /// The interpreter stopped the program.
     #[error(transparent)]
     Interpreter(#[from] sinopia_interp::Stop),

@@ -20,6 +20,7 @@ mod clang;
 mod compiler;
 #[cfg_attr(not(feature = "cranelift"), path = "no_cranelift.rs")]
 mod cranelift;
+mod embed;
 mod error;
 pub mod lab;
 mod link;
@@ -41,6 +42,7 @@ pub use source::{Diagnostics, Source};
 pub use target_lexicon::Triple;
 pub use toolchain::Toolchain;
 pub use {
-    sinopia_abi as abi, sinopia_inspect as inspect, sinopia_interp as interp, sinopia_ir as ir,
-    sinopia_jit as jit, sinopia_reduce as reduce, sinopia_search as search,
+    sinopia_abi as abi, sinopia_build as build, sinopia_inspect as inspect,
+    sinopia_interp as interp, sinopia_ir as ir, sinopia_jit as jit, sinopia_reduce as reduce,
+    sinopia_search as search,
 };
