@@ -32,7 +32,7 @@ ptype struct Shape
 > bool closed;
 backtrace
 > #1
-> in main (
+> in main (argc=1, argv=0x
 > at shapes.toy:20
 finish
 > Value returned is $6 = 9

@@ -85,6 +85,13 @@ pub(crate) struct Build {
     pub(crate) settings: Settings,
 }
 
+impl Build {
+    pub(crate) fn options(&self) -> Options {
+        let keep_variables = !matches!(self.emit, Some(Emit::Ir | Emit::Llvm));
+        Options { keep_variables, ..self.settings.options() }
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct Run {
     #[command(flatten)]
@@ -242,6 +249,7 @@ impl Settings {
             },
             cranelift_opt: self.cranelift_opt,
             debug: self.debug,
+            keep_variables: true,
             as_written: false,
             schedule: !self.no_schedule,
             threads: self.threads,

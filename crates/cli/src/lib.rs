@@ -13,7 +13,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use sinopia::{Compiler, Error};
+use sinopia::{Compiler, Error, Options};
 
 use args::{Cli, Command, Settings};
 
@@ -44,7 +44,7 @@ pub fn main() -> ExitCode {
 
 fn perform(command: Command) -> Result<ExitCode, Error> {
     match command {
-        Command::Build(build) => with_compiler(&build.settings, |c| commands::build(c, &build)),
+        Command::Build(build) => with_options(build.options(), |c| commands::build(c, &build)),
         Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
         Command::Cc { args } => cc::run(args),
         Command::Passes { reverse } => commands::passes(reverse),
@@ -61,7 +61,14 @@ fn with_compiler(
     settings: &Settings,
     command: impl FnOnce(&mut Compiler) -> Result<ExitCode, Error>,
 ) -> Result<ExitCode, Error> {
-    let mut compiler = Compiler::new(settings.options())?;
+    with_options(settings.options(), command)
+}
+
+fn with_options(
+    options: Options,
+    command: impl FnOnce(&mut Compiler) -> Result<ExitCode, Error>,
+) -> Result<ExitCode, Error> {
+    let mut compiler = Compiler::new(options)?;
     let status = command(&mut compiler);
     terminal::show_report(compiler.report());
     status

@@ -19,7 +19,7 @@ mod size;
 
 pub use call_graph::for_each_mention;
 pub use levels::Level;
-pub use manager::{FunctionRun, Options, PassFault, optimize};
+pub use manager::{FunctionRun, Observer, Options, PassFault, optimize, optimize_observed};
 pub use pass::{Action, Context, Goal, Outcome, Pass};
 pub use passes::PASSES;
 pub use pipeline::{Pipeline, PipelineError, Step};

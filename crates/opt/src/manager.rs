@@ -56,7 +56,21 @@ pub fn optimize(
     pipeline: &Pipeline,
     options: &Options,
 ) -> Result<Report, PassFault> {
-    let mut run = ModuleRun { module, options, report: Report::default() };
+    optimize_observed(module, pipeline, options, None)
+}
+
+/// Is shown each function before every pass, with `None`, and after each pass that changes it,
+/// before its values are numbered afresh.
+pub type Observer<'a> = &'a (dyn Fn(Option<&'static Pass>, &Module, &Function) + Sync);
+
+/// Like [`optimize`], under the eyes of `observer`.
+pub fn optimize_observed(
+    module: &mut Module,
+    pipeline: &Pipeline,
+    options: &Options,
+    observer: Option<Observer>,
+) -> Result<Report, PassFault> {
+    let mut run = ModuleRun { module, options, observer, report: Report::default() };
     run.steps(&pipeline.steps)?;
     Ok(run.report)
 }
@@ -81,6 +95,7 @@ fn timed<T>(options: &Options, report: &mut Report, pass: &Pass, work: impl FnOn
 
 struct ModuleRun<'a> {
     module: &'a mut Module,
+    observer: Option<Observer<'a>>,
     options: &'a Options,
     report: Report,
 }
@@ -126,7 +141,7 @@ impl ModuleRun<'_> {
             .map(|symbol| Mutex::new(self.module.bodies[symbol].take()))
             .collect();
         let results: Vec<_> = bodies.iter().map(|_| OnceLock::new()).collect();
-        let (module, options) = (&*self.module, self.options);
+        let (module, options, observer) = (&*self.module, self.options, self.observer);
         let work = |symbol: Symbol| {
             let body = bodies[symbol.index()].lock().ok().and_then(|mut body| body.take());
             let mut run = FunctionRun::new(
@@ -135,6 +150,7 @@ impl ModuleRun<'_> {
                 Some(graph.callees_of(symbol)),
                 options,
             );
+            run.observer = observer;
             let changed = run.steps(if options.only_below.is_none_or(|limit| symbol < limit) {
                 steps
             } else {
@@ -168,6 +184,7 @@ impl ModuleRun<'_> {
 
 /// One function on its way through passes.
 pub struct FunctionRun<'a> {
+    observer: Option<Observer<'a>>,
     func: Box<Function>,
     context: Context<'a>,
     options: &'a Options,
@@ -219,7 +236,14 @@ impl<'a> FunctionRun<'a> {
         };
         // The input may have unreachable blocks.
         _ = context.settle(&mut func, Outcome::Control);
-        Self { func, context, options, report: Report::default(), idle: SmallVec::new() }
+        Self {
+            func,
+            context,
+            options,
+            report: Report::default(),
+            idle: SmallVec::new(),
+            observer: None,
+        }
     }
 
     fn finish(mut self) -> (Callee, Report) {
@@ -249,11 +273,16 @@ impl<'a> FunctionRun<'a> {
         if self.idle.iter().any(|&idle| std::ptr::eq(idle, pass)) {
             return Ok(false);
         }
-        let Self { func, context, options, report, .. } = self;
+        let Self { func, context, options, report, observer, .. } = self;
         context.sites.set(site.map_or((0, MAX_SITES), |site| (site, 1)));
         let outcome = timed(options, report, pass, || {
+            observer.inspect(|observe| observe(None, context.module, func));
             let outcome = action(func, context);
-            if context.settle(func, outcome) == Outcome::Control && has_garbage(func, 3) {
+            let settled = context.settle(func, outcome);
+            if let Some(observe) = observer.filter(|_| outcome != Outcome::Unchanged) {
+                observe(Some(pass), context.module, func);
+            }
+            if settled == Outcome::Control && has_garbage(func, 3) {
                 compact(func, context);
             }
             outcome

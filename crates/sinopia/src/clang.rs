@@ -44,7 +44,7 @@ pub fn clang(options: &Options) -> Result<Command, Error> {
     );
     // At -O0 clang states no alias tags or lifetimes, and forbids inlining.
     command.arg(match options.level {
-        Level::O0 if options.passes.is_none() => "-O0",
+        _ if options.runs_no_passes() => "-O0",
         Level::Os => "-Os",
         _ => "-O2",
     });

@@ -85,8 +85,9 @@ impl Compiler {
         let module = self.stage(threads, |options, parallel, _| match source.language {
             Language::Toy => {
                 let &Options { debug, as_written, .. } = options;
-                let how =
-                    sinopia_toy::Options { debug, as_written, variables_in_slots: as_written };
+                let variables_in_slots =
+                    as_written || (options.keep_variables && options.runs_no_passes());
+                let how = sinopia_toy::Options { debug, as_written, variables_in_slots };
                 let target = options.target.as_ref().unwrap_or(&HOST);
                 sinopia_toy::compile_with(&source.text, &source.path, target, how)
             }

@@ -42,7 +42,7 @@ pub use source::{Diagnostics, Source};
 pub use target_lexicon::Triple;
 pub use toolchain::Toolchain;
 pub use {
-    sinopia_abi as abi, sinopia_build as build, sinopia_inspect as inspect,
-    sinopia_interp as interp, sinopia_ir as ir, sinopia_jit as jit, sinopia_reduce as reduce,
-    sinopia_search as search,
+    sinopia_abi as abi, sinopia_analysis as analysis, sinopia_build as build, sinopia_flow as flow,
+    sinopia_inspect as inspect, sinopia_interp as interp, sinopia_ir as ir, sinopia_jit as jit,
+    sinopia_opt as opt, sinopia_reduce as reduce, sinopia_search as search,
 };

@@ -37,6 +37,9 @@ pub struct Options {
     pub cranelift_opt: bool,
     /// Describe the source in DWARF. The code is the same.
     pub debug: bool,
+    /// At a plain `-O0`, keep even toy's unchanging variables in memory, where a debugger can
+    /// always find them. Clear it if the IR is to be optimised later.
+    pub keep_variables: bool,
     /// Read toy for analysis: every variable is in a slot, unreachable code stays, and a read of
     /// an uninitialised variable is no error.
     pub as_written: bool,
@@ -54,6 +57,13 @@ pub struct Options {
     pub print_changed: bool,
 }
 
+impl Options {
+    /// Whether this is a plain `-O0`, whose code is for debugging and not for passes to work on.
+    pub(crate) fn runs_no_passes(&self) -> bool {
+        self.level == Level::O0 && self.passes.is_none()
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -65,6 +75,7 @@ impl Default for Options {
             c_flags: Vec::new(),
             cranelift_opt: false,
             debug: false,
+            keep_variables: true,
             as_written: false,
             schedule: true,
             threads: None,

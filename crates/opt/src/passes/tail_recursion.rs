@@ -33,15 +33,14 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut initial = func.params(entry).to_vec();
     let params: Vec<_> =
         initial.iter().map(|&param| func.add_param(header, func.ty(param))).collect();
+    let renew = |func: &Function, used| match func.defining_block(used) == Some(entry) {
+        true => params[func.param_index(used)],
+        false => used,
+    };
     for inst in func.all_insts().collect::<Vec<_>>() {
-        func.map_uses(inst, |func, used| {
-            if func.defining_block(used) == Some(entry) {
-                params[func.param_index(used)]
-            } else {
-                used
-            }
-        });
+        func.map_uses(inst, |func, used| renew(func, used));
     }
+    func.rebind(|func, home| home.map(|value| Some(renew(func, value))));
     let total = calls.iter().find(|tail| tail.addend.is_some()).map(|tail| {
         initial.push(func.int(func.ty(tail.call), 0));
         func.add_param(header, func.ty(tail.call))

@@ -7,6 +7,7 @@
 mod scan;
 mod split;
 
+use sinopia_ir::debug::Home;
 use sinopia_ir::{Builder, Function, Opcode, Slot, Type, Value};
 
 use self::scan::{Scan, Touch};
@@ -33,6 +34,12 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             outcome = context.settle(func, Outcome::Instructions);
             continue;
         }
+        // A variable that is written once is that value, for a debugger.
+        func.rebind(|func, home| {
+            let Home::At(address) = home else { return Some(home) };
+            let slot = func.as_slot(address).filter(|slot| regular.binary_search(slot).is_ok());
+            Some(slot.and_then(|slot| only_value(func, &scan, slot)).map_or(home, Home::In))
+        });
         let mut variable = Variable::new(func, &context.analyses);
         let budget = ARGUMENT_BUDGET + ARGUMENTS_PER_VALUE * func.value_count();
         let (mut freed_address, mut promoted) = (false, 0);
@@ -51,6 +58,14 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         }
     }
     outcome
+}
+
+/// What `slot` holds, if just one store writes it, and writes all of it.
+fn only_value(func: &Function, scan: &Scan, slot: Slot) -> Option<Value> {
+    let mut stores =
+        scan.touches[slot].iter().filter(|touch| func.opcode(touch.inst) == Opcode::Store);
+    let only = stores.next().filter(|first| u64::from(first.size) == func.slots[slot].size)?;
+    stores.next().is_none().then(|| func.arg(only.inst, 1))
 }
 
 fn promote_slot(func: &mut Function, variable: &mut Variable<'_>, touches: &[Touch]) {
