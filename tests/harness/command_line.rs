@@ -16,6 +16,10 @@ pub(crate) fn trials() -> Vec<Trial> {
     trials![
         failure_keeps_the_old_output,
         wrong_calls_have_status_2,
+        mistyped_names_get_suggestions,
+        standard_input_has_any_language,
+        colour_needs_a_terminal,
+        completions_work_in_bash,
         objects_link_with_plain_cc,
         run_passes_arguments_and_status,
         outputs_may_be_devices_and_links,
@@ -59,6 +63,68 @@ fn wrong_calls_have_status_2() -> Verdict {
         assert_eq!(outcome.status, Some(2), "{call}: {}", outcome.stderr);
     }
     same("the input", HELLO.1, &fs::read_to_string(folder.path().join(HELLO.0))?)
+}
+
+fn mistyped_names_get_suggestions() -> Verdict {
+    let folder = folder_with(&[HELLO])?;
+    let cases = [
+        ("--passes=sroa,gnv", "`gvn`"),
+        ("--target=risvc64", "`riscv64`"),
+        ("--target=x86_64-linux-gun", "`x86_64-linux-gnu`"),
+        ("--cpu=znver4", "`znver3`"),
+        ("--verfy", "'--verify'"),
+        ("--emit=lvm", "'llvm'"),
+    ];
+    for (flag, offer) in cases {
+        let outcome = Outcome::of(&mut sinopia(folder.path(), &["build", "hello.toy", flag]))?;
+        let stderr = outcome.with_status(2)?.stderr;
+        assert!(stderr.contains(offer), "{stderr}");
+    }
+    Ok(())
+}
+
+fn standard_input_has_any_language() -> Verdict {
+    let texts = [
+        "// A comment.\r\nfn main() -> i32 { return 3; }",
+        "\u{feff}sinopia 1 pub fn @main() -> i32 { return 3 }",
+        "define i32 @main() {\nret i32 3\n}",
+        "int main(void) {\nint fn;\nfn = 3;\nreturn fn; }",
+    ];
+    for text in texts {
+        let folder = folder_with(&[("input", text)])?;
+        let input = fs::File::open(folder.path().join("input"))?;
+        Outcome::of(sinopia(folder.path(), &["run", "-"]).stdin(input))?.with_status(3)?;
+    }
+    Ok(())
+}
+
+fn colour_needs_a_terminal() -> Verdict {
+    let folder = folder_with(&[("a.toy", "fn")])?;
+    for args in [&["--help"][..], &["build", "a.toy"], &["build", "absent.toy"], &["biuld"]] {
+        let mut piped = sinopia(folder.path(), args);
+        let is_coloured = |command: &mut Command| {
+            let outcome = Outcome::of(command.env_remove("CLICOLOR_FORCE").env("TERM", "xterm"));
+            outcome.map(|outcome| (outcome.stdout + &outcome.stderr).contains('\x1b'))
+        };
+        let mut terminal = Command::new("script");
+        terminal.current_dir(&folder).env("SINOPIA", piped.get_program()).env_remove("NO_COLOR");
+        terminal.args(["-qc", &format!("\"$SINOPIA\" {}", args.join(" ")), "/dev/null"]);
+        assert!(is_coloured(&mut terminal)? && !is_coloured(&mut piped)?, "{args:?}");
+        assert!(!is_coloured(terminal.env("NO_COLOR", "1"))?, "{args:?}");
+    }
+    Ok(())
+}
+
+fn completions_work_in_bash() -> Verdict {
+    let folder = folder_with(&[])?;
+    let script = succeed(&mut sinopia(folder.path(), &["completions", "bash"]))?;
+    let ask = "COMP_WORDS=(sinopia build --em) COMP_CWORD=2; _sinopia sinopia --em build; echo $COMPREPLY";
+    fs::write(folder.path().join("try"), script + ask)?;
+    same(
+        "the completion",
+        "--emit\n",
+        &succeed(Command::new("bash").arg(folder.path().join("try")))?,
+    )
 }
 
 fn objects_link_with_plain_cc() -> Verdict {

@@ -7,6 +7,7 @@ mod csmith;
 mod debugging;
 mod dwarf;
 mod errors;
+mod explain;
 mod inspect;
 mod library;
 mod limits;
@@ -31,6 +32,7 @@ fn main() -> std::process::ExitCode {
         signatures::trials(),
         targets::trials(),
         errors::trials(),
+        explain::trials(),
         passes::trials(),
         command_line::trials(),
         inspect::trials(),

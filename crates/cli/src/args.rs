@@ -35,6 +35,8 @@ pub(crate) enum Command {
         #[arg(long)]
         reverse: bool,
     },
+    /// Show every stage of a compilation on one HTML page
+    Explain(Explain),
     #[command(flatten)]
     Search(crate::search::Command),
     #[command(flatten)]
@@ -43,6 +45,25 @@ pub(crate) enum Command {
     Reduce(Reduce),
     /// Name the first pass, and the function, at fault in a failure
     Bisect(Investigate),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Explain {
+    /// A .c, .ll, .toy or .sir file, or `-` for standard input
+    pub(crate) input: PathBuf,
+    /// Where to write the page; `-` is standard output [default: INPUT.html]
+    #[arg(short, value_name = "PAGE")]
+    pub(crate) output: Option<PathBuf>,
+    /// Show this function; it may be repeated [default: all that fit]
+    #[arg(long = "function", value_name = "NAME")]
+    pub(crate) functions: Vec<String>,
+    #[command(flatten)]
+    pub(crate) settings: Settings,
 }
 
 #[derive(Args)]
@@ -114,7 +135,7 @@ pub(crate) struct Run {
 
 #[derive(Args)]
 pub(crate) struct Inputs {
-    /// .c, .ll, .toy and .sir files, which are optimised as one program; .o, .a and .so files go to the linker
+    /// .c, .ll, .toy and .sir files, which are optimised as one program, or `-` for standard input; .o, .a and .so files go to the linker
     #[arg(required = true, value_name = "INPUT")]
     pub(crate) paths: Vec<PathBuf>,
     /// Link with this library

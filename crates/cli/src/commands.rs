@@ -14,16 +14,14 @@ use sinopia::{
     write_output,
 };
 
-use crate::args::{Build, Inputs, Run};
+use crate::args::{Build, Explain, Inputs, Run};
 use crate::terminal::{write_stderr, write_stdout};
 
 pub(crate) fn build(compiler: &mut Compiler, build: &Build) -> Result<ExitCode, Error> {
     let format = build.emit.map(Format::from).or(build.object.then_some(Format::Object));
     let output = build.output.clone().unwrap_or_else(|| match format {
         None => "a.out".into(),
-        Some(Format::Object) => {
-            PathBuf::from(build.inputs.paths[0].file_name().unwrap_or_default()).with_extension("o")
-        }
+        Some(Format::Object) => local_name(&build.inputs.paths[0], "o"),
         Some(_) => "-".into(),
     });
     refuse_to_overwrite(&output, &build.inputs.paths)?;
@@ -40,6 +38,25 @@ pub(crate) fn build(compiler: &mut Compiler, build: &Build) -> Result<ExitCode, 
     };
     deliver(&output, &bytes, permissions)?;
     Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) fn explain(request: &Explain) -> Result<ExitCode, Error> {
+    let output = request.output.clone().unwrap_or_else(|| local_name(&request.input, "html"));
+    refuse_to_overwrite(&output, std::slice::from_ref(&request.input))?;
+    let common = request.settings.options();
+    let named = request.settings.passes.iter().map(|each| (&*each.name, each.options(&common)));
+    let mut pipelines: Vec<_> = named.collect();
+    if pipelines.is_empty() {
+        pipelines.push((common.level.name(), common));
+    }
+    let page = sinopia::explain(&Source::open(&request.input)?, &pipelines, &request.functions)?;
+    deliver(&output, page.as_bytes(), Permissions::Data).map(|()| ExitCode::SUCCESS)
+}
+
+/// The name of `path` in the current folder, with another extension. Standard input is called `a`.
+pub(crate) fn local_name(path: &Path, extension: &str) -> PathBuf {
+    Path::new(path.file_name().filter(|&name| name != "-").unwrap_or("a".as_ref()))
+        .with_extension(extension)
 }
 
 pub(crate) fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Error> {

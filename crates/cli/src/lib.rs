@@ -5,6 +5,7 @@ mod cc;
 mod commands;
 mod crash;
 mod debug;
+mod help;
 mod inspect;
 mod search;
 mod terminal;
@@ -12,7 +13,7 @@ mod terminal;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 use sinopia::{Compiler, Error, Options};
 
 use args::{Cli, Command, Settings};
@@ -27,7 +28,10 @@ pub fn main() -> ExitCode {
     let is_cc = is_named_cc || args.peek().is_some_and(|first| first == "-E" || first == "-?");
     let status = match is_cc {
         true => cc::run(args.collect()),
-        false => Cli::try_parse().map_or_else(terminal::show_usage, |cli| perform(cli.command)),
+        false => help::command()
+            .try_get_matches()
+            .and_then(|found| Cli::from_arg_matches(&found))
+            .map_or_else(terminal::show_usage, |cli| perform(cli.command)),
     };
     status.unwrap_or_else(|error| {
         terminal::show_error(&error);
@@ -48,6 +52,8 @@ fn perform(command: Command) -> Result<ExitCode, Error> {
         Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
         Command::Cc { args } => cc::run(args),
         Command::Passes { reverse } => commands::passes(reverse),
+        Command::Explain(explain) => commands::explain(&explain),
+        Command::Completions { shell } => help::completions(shell),
         Command::Search(command) => search::run(command),
         Command::Inspect(command) => inspect::run(command),
         Command::Reduce(reduce) => {

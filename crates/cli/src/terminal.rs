@@ -1,9 +1,11 @@
 //! What the command prints.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::styling::{Style, Styles};
 use sinopia::{Error, Report};
 
 pub(crate) fn write_stdout(bytes: &[u8]) -> Result<(), Error> {
@@ -30,10 +32,11 @@ pub(crate) fn write_stderr(text: &str) {
 }
 
 pub(crate) fn show_error(error: &Error) {
-    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let colour = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
+    let style = if colour { *Styles::styled().get_error() } else { Style::new() };
     write_stderr(&match error {
         Error::Source(diagnostics) => diagnostics.render(colour) + "\n",
-        _ => format!("error: {error}\n"),
+        _ => format!("{style}error:{style:#} {error}\n"),
     });
 }
 

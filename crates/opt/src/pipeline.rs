@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use sinopia_ir::diagnostic::suggestion;
+
 use crate::{Action, Level, PASSES, Pass, REVERSE_PASSES};
 
 /// How deep `repeat` may nest. The work can grow as the cap on rounds to this power.
@@ -52,7 +54,7 @@ impl Step {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PipelineError {
     /// A name is neither a pass nor a level.
-    #[error("there is no pass `{0}`; `sinopia passes` lists them")]
+    #[error("there is no pass `{0}`{hint}\n`sinopia passes` lists them", hint = suggestion(.0, names()))]
     UnknownPass(String),
     /// Something other than a name stands where a pass should.
     #[error("expected the name of a pass before `{0}`")]
@@ -69,6 +71,11 @@ pub enum PipelineError {
     /// There are too many `repeat`s inside each other.
     #[error("`repeat` nests at most {MAX_NESTING} deep")]
     TooDeep,
+}
+
+fn names<'a>() -> impl Iterator<Item = &'a str> {
+    let passes = PASSES.iter().chain(REVERSE_PASSES).map(|pass| pass.name);
+    passes.chain(Level::ALL.map(Level::name)).chain(["repeat"])
 }
 
 impl Pipeline {

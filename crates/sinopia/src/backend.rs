@@ -6,11 +6,13 @@ use rayon::prelude::*;
 use sinopia_codegen::cpu::CpuModel;
 use sinopia_codegen::{Compiler, MachineCode, Target};
 use sinopia_emit::{Assembly, write_object, write_object_for_debugging};
+use sinopia_ir::diagnostic::suggestion;
 use sinopia_ir::{Function, Module};
 use sinopia_riscv64::Riscv64;
 use sinopia_x86_64::X86_64;
 use target_lexicon::Architecture;
 
+use crate::explain::Exhibits;
 use crate::{Backend, Error, Format, Level, Options, Report, cranelift};
 
 /// About the code that one instruction of the IR becomes.
@@ -26,13 +28,16 @@ pub(crate) struct Job<'a> {
     /// Whether the work is spread over rayon's current pool.
     pub(crate) parallel: bool,
     pub(crate) report: &'a mut Report,
+    /// If it is there, it takes the assembly of the functions that it wants.
+    pub(crate) exhibits: Option<&'a mut Exhibits>,
 }
 
 fn target<T: Target>(options: &Options) -> Result<T, Error> {
     let name = options.cpu.as_deref().or(T::cpu_names().next()).unwrap_or_default();
     T::named(name).ok_or_else(|| {
-        let known = T::cpu_names().collect::<Vec<_>>().join(", ");
-        Error::Usage(format!("there is no CPU `{name}`; the CPUs are: {known}"))
+        let (hint, known) =
+            (suggestion(name, T::cpu_names()), T::cpu_names().collect::<Vec<_>>().join(", "));
+        Error::Usage(format!("there is no CPU `{name}`{hint}\nthe CPUs are: {known}"))
     })
 }
 
@@ -62,11 +67,15 @@ impl Job<'_> {
         if self.format == Format::Clif {
             return cranelift::text(&self, &target, &bodies).map(Into::into);
         }
-        let functions = match self.options.backend {
+        let mut functions = match self.options.backend {
             Backend::Native => self.with_shortest_calls(&target, &bodies)?,
             Backend::Cranelift => cranelift::compile(&mut self, &target, &bodies)?,
         };
-        if self.format == Format::Assembly {
+        if let Some(exhibits) = self.exhibits {
+            functions.retain(|code| exhibits.traces.contains_key(&code.symbol));
+            exhibits.assembly = Some(assembly(self.module, &functions));
+            return Ok(Vec::new());
+        } else if self.format == Format::Assembly {
             return Ok(assembly(self.module, &functions).text.into());
         }
         let start = Instant::now();
@@ -146,14 +155,23 @@ impl Job<'_> {
             time: self.options.time_passes,
             debug: self.options.debug,
         };
-        let results = self.each(bodies, || Compiler::new(target, how), Compiler::compile);
+        let traces = self.exhibits.as_ref().map(|exhibits| &exhibits.traces);
+        let compile = |compiler: &mut Compiler<T>, module: &Module, func: &Function| {
+            let (code, done) = compiler.compile(module, func)?;
+            let is_wanted = traces.is_some_and(|traces| traces.contains_key(&func.symbol));
+            Ok((code, done, is_wanted.then(|| compiler.trace(func, sinopia_explain::MAX_NODES))))
+        };
+        let results = self.each(bodies, || Compiler::new(target, how), compile);
         let mut total = sinopia_codegen::Report::default();
         let mut functions = Vec::with_capacity(bodies.len());
         for (func, result) in bodies.iter().zip(results) {
-            let (code, done) = result.map_err(|error| match error {
+            let (code, done, trace) = result.map_err(|error| match error {
                 sinopia_codegen::Error::Unsupported(_) => Error::Backend(self.locate(func, error)),
                 sinopia_codegen::Error::Allocation(_) => Error::Bug(self.locate(func, error)),
             })?;
+            if let Some((exhibits, trace)) = self.exhibits.as_mut().zip(trace) {
+                exhibits.traces.insert(func.symbol, trace);
+            }
             total.merge(&done);
             functions.push(code);
         }

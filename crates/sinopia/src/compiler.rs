@@ -8,6 +8,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use sinopia_abi::Abi;
 use sinopia_ir::{Function, Module, verify_module};
 use sinopia_legalize::legalize;
+use sinopia_opt::Observer;
 use target_lexicon::HOST;
 
 use crate::backend::Job;
@@ -119,6 +120,14 @@ impl Compiler {
 
     /// Runs the passes on `module`, which must be valid.
     pub fn optimize(&mut self, module: &mut Module) -> Result<(), Error> {
+        self.optimize_observed(module, None)
+    }
+
+    pub(crate) fn optimize_observed(
+        &mut self,
+        module: &mut Module,
+        observer: Option<Observer>,
+    ) -> Result<(), Error> {
         let threads = self.threads_for(module);
         self.stage(threads, |options, parallel, report| {
             let &Options { level, verify, time_passes, stats, print_changed, .. } = options;
@@ -133,7 +142,7 @@ impl Compiler {
                 only_below: None,
             };
             let pipeline = options.passes.clone().unwrap_or_else(|| level.pipeline());
-            let done = sinopia_opt::optimize(module, &pipeline, &how);
+            let done = sinopia_opt::optimize_observed(module, &pipeline, &how, observer);
             report.absorb(done.map_err(|fault| Error::Bug(fault.to_string()))?);
             crate::lab::polish(module, options, parallel, report)
         })
@@ -145,7 +154,8 @@ impl Compiler {
             self.threads_for(module) && matches!(format, Format::Object | Format::Assembly);
         self.stage(threads, |options, parallel, report| match format {
             Format::Object | Format::Assembly | Format::Clif => {
-                Job { module: &legalize(module), options, format, parallel, report }.run()
+                Job { module: &legalize(module), options, format, parallel, report, exhibits: None }
+                    .run()
             }
             Format::Ir => Ok(module.to_string().into()),
             Format::Llvm => {

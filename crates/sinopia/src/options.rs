@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZero;
 
 use sinopia_abi::Abi;
+use sinopia_ir::diagnostic::suggestion;
 use target_lexicon::{BinaryFormat, Environment, OperatingSystem, Triple};
 
 use crate::{Error, Level, Pipeline};
@@ -87,12 +88,18 @@ impl Default for Options {
     }
 }
 
+/// The usual spellings of the targets.
+const TARGETS: &str = "x86_64 x86_64-linux x86_64-linux-gnu x86_64-unknown-linux-gnu \
+    riscv64 riscv64-linux riscv64-linux-gnu riscv64gc-unknown-linux-gnu";
+
 /// The supported target called `name`: a triple, or a short form such as `x86_64-linux` or `x86_64`.
 pub fn parse_target(name: &str) -> Result<Triple, Error> {
     let spelled = name.replace("x86-64", "x86_64").replace("amd64", "x86_64");
     let spelled = spelled.replace("rv64", "riscv64");
-    let mut triple: Triple =
-        spelled.parse().map_err(|_| Error::Usage(format!("`{name}` is not a target triple")))?;
+    let hint = || suggestion(name, TARGETS.split(' '));
+    let mut triple: Triple = spelled
+        .parse()
+        .map_err(|_| Error::Usage(format!("`{name}` is not a target triple{}", hint())))?;
     if !spelled.contains('-') {
         (triple.operating_system, triple.binary_format) =
             (OperatingSystem::Linux, BinaryFormat::Elf);
@@ -102,6 +109,6 @@ pub fn parse_target(name: &str) -> Result<Triple, Error> {
     {
         triple.environment = Environment::Gnu;
     }
-    Abi::of(&triple).map_err(|error| Error::Usage(error.to_string()))?;
+    Abi::of(&triple).map_err(|error| Error::Usage(format!("{error}{}", hint())))?;
     Ok(triple)
 }

@@ -1,12 +1,16 @@
 //! Source texts, and how their faults are shown.
 
 use std::fmt;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use sinopia_ir::diagnostic::Diagnostic;
 
 use crate::Error;
+
+/// What messages call it, as clang's do.
+const STANDARD_INPUT: &str = "<stdin>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
@@ -30,6 +34,23 @@ impl Language {
             ))),
         }
     }
+
+    /// The language of a `text` that has no name, by the first line that only one of them can have.
+    fn guess(text: &str) -> Self {
+        let tell = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["sinopia", version, ..] if version.parse::<u32>().is_ok() => Some(Self::Ir),
+            ["target", "triple" | "datalayout", "=", ..] => Some(Self::Llvm),
+            ["define" | "declare", ..] if line.contains('@') => Some(Self::Llvm),
+            ["fn", _, ..] | ["extern", "fn", _, ..] | ["pub", "fn" | "var", _, ..]
+                if !line.contains(" = ") || line.contains([':', '{']) =>
+            {
+                Some(Self::Toy)
+            }
+            [first, ..] if first.starts_with('#') => Some(Self::C),
+            _ => None,
+        };
+        text.lines().find_map(tell).unwrap_or(Self::C)
+    }
 }
 
 fn bitcode(path: &Path) -> Error {
@@ -37,6 +58,21 @@ fn bitcode(path: &Path) -> Error {
     Error::Input(format!(
         "{path}: LLVM bitcode is not supported; llvm-dis turns it into a .ll file"
     ))
+}
+
+fn decoded(path: &Path, bytes: Vec<u8>) -> Result<String, Error> {
+    if bytes.starts_with(b"BC\xc0\xde") {
+        return Err(bitcode(path));
+    }
+    String::from_utf8(bytes).map_err(std::io::Error::other).map_err(Error::io("read", path))
+}
+
+/// `text` without a byte-order mark, and with plain line ends.
+fn cleaned(mut text: String) -> String {
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }
 
 /// A text to compile. The extension of its path tells its language.
@@ -52,40 +88,44 @@ pub struct Source {
 impl Source {
     /// `text`, as if it had been read from `path`.
     pub fn new(path: impl AsRef<Path>, text: impl Into<String>) -> Result<Self, Error> {
-        let (path, mut text) = (path.as_ref(), text.into());
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        if text.contains('\r') {
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
-        }
-        Ok(Self {
-            path: path.display().to_string(),
-            language: Language::of(path)?,
-            text,
-            file: None,
-        })
+        let path = path.as_ref();
+        let (language, text) = (Language::of(path)?, cleaned(text.into()));
+        Ok(Self { path: path.display().to_string(), language, text, file: None })
     }
 
-    /// Reads the file at `path`.
+    /// Reads the file at `path`. `-` is standard input, whose text tells its language.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        if Language::of(path)? == Language::C {
+        if path == Path::new("-") {
+            let (mut bytes, path) = (Vec::new(), Path::new(STANDARD_INPUT));
+            std::io::stdin().read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+            let text = cleaned(decoded(path, bytes)?);
+            return Ok(Self {
+                path: STANDARD_INPUT.into(),
+                language: Language::guess(&text),
+                text,
+                file: None,
+            });
+        } else if Language::of(path)? == Language::C {
             std::fs::metadata(path).map_err(Error::io("read", path))?;
             return Ok(Self::c_file(path));
         }
-        let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
-        if bytes.starts_with(b"BC\xc0\xde") {
-            return Err(bitcode(path));
-        }
-        let text = String::from_utf8(bytes).map_err(std::io::Error::other);
-        Self::new(path, text.map_err(Error::io("read", path))?)
+        Self::new(path, decoded(path, std::fs::read(path).map_err(Error::io("read", path))?)?)
     }
 
     /// The C in the file at `path`, whatever its name. `-` is standard input.
     pub fn c_file(path: &Path) -> Self {
         let file = Some(path.into());
         Self { path: path.display().to_string(), language: Language::C, text: String::new(), file }
+    }
+
+    /// Its text, if it is in memory and positions call it `path`.
+    pub(crate) fn text_of(&self, path: &str) -> Option<String> {
+        let is_named = match self.language {
+            Language::C => self.file.is_none() && path == STANDARD_INPUT,
+            language => language == Language::Toy && path == self.path,
+        };
+        is_named.then(|| self.text.clone())
     }
 
     pub(crate) fn error(&self, faults: Vec<Diagnostic>) -> Error {

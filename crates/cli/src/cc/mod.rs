@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use self::flags::{Flags, Goal, Item, Language};
 use crate::args::Settings;
-use crate::commands::{deliver, refuse_to_overwrite};
+use crate::commands::{deliver, local_name, refuse_to_overwrite};
 use crate::terminal::{show_report, write_stdout};
 
 #[derive(Parser)]
@@ -65,11 +65,6 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<ExitCode, Error> {
 
 fn system_cc(options: &Options) -> Command {
     options.target.as_ref().map_or(Toolchain::HOST, Toolchain::of).linker()
-}
-
-/// The name of `path` in the current folder, with another extension.
-fn local_name(path: &Path, extension: &str) -> PathBuf {
-    Path::new(path.file_name().unwrap_or_default()).with_extension(extension)
 }
 
 /// Runs a tool that prints its own errors.

@@ -226,6 +226,48 @@ impl<'a> FunctionText<'a> {
         Self { module, func, blocks, block_numbers, value_numbers, slots, namesakes }
     }
 
+    /// The same text, with these numbers for its values and blocks.
+    pub fn renumbered(
+        mut self,
+        value: impl Fn(Value) -> u32,
+        block: impl Fn(Block) -> u32,
+    ) -> Self {
+        self.value_numbers
+            .iter_mut()
+            .for_each(|(key, number)| *number = number.map(|_| value(key)));
+        self.blocks.iter().for_each(|&key| self.block_numbers[key] = block(key));
+        self
+    }
+
+    /// The first line, up to its brace.
+    pub fn head(&self) -> impl Display {
+        let Self { module, func, .. } = *self;
+        from_fn(move |f| {
+            write!(
+                f,
+                "{}fn {}",
+                qualifiers(module, func.symbol, true),
+                symbol(module, func.symbol)
+            )?;
+            signature(f, module.signature(func.signature), |f, index, each| {
+                let received = func.params(func.entry()).get(index..=index).unwrap_or(&[]);
+                write!(f, "{}: {}", self.values(received), param(each))
+            })?;
+            write!(f, "{} {{", marks(module.attrs_of(func.symbol)))
+        })
+    }
+
+    /// The line that starts `block`, unless it is the entry.
+    pub fn label(&self, block: Block) -> impl Display {
+        let typed = move |&value| {
+            from_fn(move |f| write!(f, "{}: {}", self.value(value), self.func.ty(value)))
+        };
+        from_fn(move |f| match (self.block_numbers[block], self.func.params(block)) {
+            (number, []) => write!(f, "b{number}:"),
+            (number, params) => write!(f, "b{number}({}):", list(params.iter().map(typed))),
+        })
+    }
+
     /// How `value` is written as an operand. What invalid IR has lost is written `%?`.
     pub fn value(&self, value: Value) -> impl Display {
         let func = self.func;
@@ -376,11 +418,7 @@ fn exists(func: &Function, value: Value) -> bool {
 impl Display for FunctionText<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { module, func, .. } = *self;
-        write!(f, "{}fn {}", qualifiers(module, func.symbol, true), symbol(module, func.symbol))?;
-        signature(f, module.signature(func.signature), |f, index, each| {
-            write!(f, "%{index}: {}", param(each))
-        })?;
-        writeln!(f, "{} {{", marks(module.attrs_of(func.symbol)))?;
+        writeln!(f, "{}", self.head())?;
         for frame in func.frames.values() {
             let (file, function) =
                 (module.files[frame.file].as_bytes(), symbol(module, frame.function));
@@ -396,13 +434,9 @@ impl Display for FunctionText<'_> {
                 data.align.bytes()
             )?;
         }
-        for (number, &block) in self.blocks.iter().enumerate() {
-            let typed =
-                |&value| from_fn(move |f| write!(f, "{}: {}", self.value(value), func.ty(value)));
-            match func.params(block) {
-                _ if number == 0 => {}
-                [] => writeln!(f, "b{number}:")?,
-                params => writeln!(f, "b{number}({}):", list(params.iter().map(typed)))?,
+        for &block in &self.blocks {
+            if block != func.entry() {
+                writeln!(f, "{}", self.label(block))?;
             }
             func.insts(block).try_for_each(|inst| writeln!(f, "    {}", self.inst(inst)))?;
         }

@@ -36,7 +36,8 @@ impl FromStr for Contender {
 }
 
 impl Contender {
-    fn options(&self, common: &Options) -> Options {
+    /// The options that compile by it, where `common` has the rest.
+    pub fn options(&self, common: &Options) -> Options {
         let level = Level::from_name(&self.name);
         let passes = level.is_none().then(|| self.pipeline.clone());
         Options { level: level.unwrap_or(common.level), passes, ..common.clone() }

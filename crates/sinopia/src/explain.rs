@@ -1,0 +1,139 @@
+//! Compiles under observation, for the page that shows every stage.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Mutex;
+
+use sinopia_codegen::trace::Trace;
+use sinopia_emit::Assembly;
+use sinopia_explain::History;
+use sinopia_ir::diagnostic::suggestion;
+use sinopia_ir::{Function, Module, Symbol};
+use sinopia_legalize::legalize;
+
+use crate::backend::Job;
+use crate::{Backend, Compiler, Error, Format, Options, Source};
+
+/// Unless functions are named, a page takes them in order until they have this many instructions.
+const PAGE_INSTRUCTIONS: usize = 10_000;
+
+/// What the back end keeps for the page.
+pub(crate) struct Exhibits {
+    /// It has an entry for each function that is wanted.
+    pub(crate) traces: HashMap<Symbol, Trace>,
+    pub(crate) assembly: Option<Assembly>,
+}
+
+/// An HTML page that shows the `functions` of `source`, or if none is named its first ones, at each
+/// stage of each of `pipelines`, which are named sets of options.
+///
+/// ```
+/// use sinopia::{Options, Source, explain};
+///
+/// let source = Source::new("a.toy", "pub fn f(x: i32) -> i32 { var y = x; y += x; return y; }")?;
+/// let page = explain(&source, &[("O2", Options::default())], &[])?;
+/// assert!(page.contains("sroa"));
+/// # Ok::<(), sinopia::Error>(())
+/// ```
+pub fn explain(
+    source: &Source,
+    pipelines: &[(&str, Options)],
+    functions: &[String],
+) -> Result<String, Error> {
+    let mut shown: Vec<(String, Vec<_>)> =
+        functions.iter().map(|name| (name.clone(), Vec::new())).collect();
+    let (mut note, mut directory) = (String::new(), None);
+    for (index, (_, options)) in pipelines.iter().enumerate() {
+        if options.backend != Backend::Native {
+            return Err(Error::Usage("only the native back end can be explained".into()));
+        }
+        let mut compiler = Compiler::new(Options { debug: true, ..options.clone() })?;
+        let module = compiler.read(source)?;
+        let names: Vec<_> =
+            module.functions().map(|func| &*module.symbols[func.symbol].name).collect();
+        if let Some(name) =
+            functions.iter().find(|name| index == 0 && !names.contains(&name.as_str()))
+        {
+            let (path, hint) = (&source.path, suggestion(name, names));
+            return Err(Error::Usage(format!("{path} defines no function `{name}`{hint}")));
+        } else if shown.is_empty() {
+            let add = |sum: &mut usize, func: &Function| {
+                Some(std::mem::replace(sum, *sum + func.inst_count()))
+            };
+            let count = module
+                .functions()
+                .scan(0, add)
+                .take_while(|&before| before < PAGE_INSTRUCTIONS)
+                .count();
+            shown.extend(names[..count].iter().map(|&name| (name.into(), Vec::new())));
+            if count < names.len() {
+                note = format!(
+                    "These are the first {count} of {} functions; --function picks others.",
+                    names.len()
+                );
+            }
+        }
+        directory.clone_from(&module.debug.directory);
+        let symbols: Vec<_> = shown.iter().map(|(name, _)| module.find_symbol(name)).collect();
+        let mut histories = compiler.follow(module, symbols.iter().flatten().copied())?;
+        for ((_, own), symbol) in shown.iter_mut().zip(symbols) {
+            own.push(symbol.and_then(|symbol| histories.remove(&symbol)));
+        }
+    }
+    if shown.is_empty() {
+        return Err(Error::Input(format!("{} defines no function", source.path)));
+    }
+    let read = |path: &str| {
+        let file = Path::new(directory.as_deref().unwrap_or_default()).join(path);
+        let bytes = || file.is_file().then(|| std::fs::read(&file).ok()).flatten();
+        source.text_of(path).or_else(|| Some(String::from_utf8_lossy(&bytes()?).into()))
+    };
+    let names: Vec<_> = pipelines.iter().map(|pipeline| pipeline.0).collect();
+    Ok(sinopia_explain::page(&source.path, &note, &names, &shown, read))
+}
+
+impl Compiler {
+    /// Compiles `module`, and gives the history of each of `symbols` that has a body.
+    fn follow(
+        &mut self,
+        mut module: Module,
+        symbols: impl Iterator<Item = Symbol>,
+    ) -> Result<HashMap<Symbol, History>, Error> {
+        let start = |symbol| {
+            Some((symbol, Mutex::new(History::new(&module, module.bodies[symbol].as_deref()?))))
+        };
+        let histories: HashMap<_, _> = symbols.filter_map(start).collect();
+        let history =
+            |func: &Function| histories.get(&func.symbol).and_then(|history| history.lock().ok());
+        self.optimize_observed(
+            &mut module,
+            Some(&|pass, module, func| match (history(func), pass) {
+                (Some(mut history), Some(pass)) => history.record(pass.name, module, func),
+                (Some(mut history), None) => history.resume("(module passes)", module, func),
+                (None, _) => {}
+            }),
+        )?;
+        let legal = legalize(&module);
+        for (stage, module) in [("(search)", &module), ("(legalize)", &legal)] {
+            for func in module.functions() {
+                history(func).iter_mut().for_each(|history| history.resume(stage, module, func));
+            }
+        }
+
+        let traces = histories.keys().map(|&symbol| (symbol, Trace::default())).collect();
+        let mut exhibits = Exhibits { traces, assembly: None };
+        self.stage(false, |options, parallel, report| {
+            let (format, exhibits) = (Format::Assembly, Some(&mut exhibits));
+            Job { module: &legal, options, format, parallel, report, exhibits }.run()
+        })?;
+        for func in legal.functions() {
+            if let Some((mut history, assembly)) = history(func).zip(exhibits.assembly.as_ref()) {
+                history.finish(func, &exhibits.traces[&func.symbol], assembly);
+            }
+        }
+        Ok(histories
+            .into_iter()
+            .filter_map(|(symbol, history)| Some((symbol, history.into_inner().ok()?)))
+            .collect())
+    }
+}
