@@ -1,5 +1,6 @@
 //! Prints compile time, run time and code size beside LLVM's. `docs/testing.md` has the method.
 
+mod checks;
 mod contenders;
 mod measure;
 mod riscv;
@@ -41,6 +42,9 @@ struct Args {
     /// How many functions that draws [default: as many as the paper did]
     #[arg(long, value_name = "N", requires = "search")]
     functions: Option<usize>,
+    /// Instead, count the bounds checks of toy programs that each compiler removes
+    #[arg(long, conflicts_with_all = ["with", "routes", "riscv"])]
+    checks: bool,
     /// How often each time is taken; the least is shown
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -85,6 +89,9 @@ fn compare(args: Args) -> Result<()> {
         return bench.search(experiment, args.functions, args.seed);
     }
     let (toys, real) = chosen(&args.programs)?;
+    if args.checks {
+        return checks::compare(&bench.sinopia, &toys, bench.scratch.path());
+    }
     let units = |architecture| -> Result<Vec<_>> {
         let toys = toys.iter().map(|toy| Ok((name_of(toy), vec![toy.clone()])));
         toys.chain(real.iter().map(|program| Ok((program.name.into(), program.ir(architecture)?))))

@@ -72,7 +72,7 @@ impl Orders {
 }
 
 /// The exact bounds of a result, before any wrapping.
-type Bounds = (i128, i128);
+pub(crate) type Bounds = (i128, i128);
 
 impl Range {
     /// Whether ranges say anything of `ty`.
@@ -118,6 +118,23 @@ impl Range {
         }
     }
 
+    /// A range that holds both, where each bound that `other` passes jumps to the next of the sorted
+    /// `thresholds`, or else to the end of `ty`.
+    pub fn widen(self, other: Self, thresholds: &[i64], ty: Type) -> Self {
+        let stops = || thresholds.iter().map(|&stop| i128::from(stop));
+        let widen = |old: Bounds, new: Bounds| {
+            let low =
+                if new.0 < old.0 { stops().rfind(|&stop| stop <= new.0) } else { Some(old.0) };
+            let high =
+                if new.1 > old.1 { stops().find(|&stop| stop >= new.1) } else { Some(old.1) };
+            (low.unwrap_or(i128::MIN), high.unwrap_or(i128::MAX))
+        };
+        Self::signed_between(ty, widen(self.signed_bounds(), other.signed_bounds())).meet(
+            Self::unsigned_between(ty, widen(self.unsigned_bounds(), other.unsigned_bounds())),
+            ty,
+        )
+    }
+
     #[inline]
     fn overlap(self, other: Self) -> Option<Self> {
         let signed = (self.signed.0.max(other.signed.0), self.signed.1.min(other.signed.1));
@@ -158,11 +175,11 @@ impl Range {
             .meet(Self { signed: (i64::MIN, i64::MAX), unsigned: (clamp(low), clamp(high)) }, ty)
     }
 
-    fn signed_bounds(self) -> Bounds {
+    pub(crate) fn signed_bounds(self) -> Bounds {
         (self.signed.0.into(), self.signed.1.into())
     }
 
-    fn unsigned_bounds(self) -> Bounds {
+    pub(crate) fn unsigned_bounds(self) -> Bounds {
         (self.unsigned.0.into(), self.unsigned.1.into())
     }
 
@@ -194,6 +211,17 @@ impl Range {
     /// The range of `inst`, given its operands', and the no-wrap flags that those prove of it.
     #[inline]
     pub fn of(func: &Function, inst: Value, operand: impl Fn(Value) -> Self) -> (Self, Flags) {
+        Self::of_promising(func, inst, func.flags(inst), operand)
+    }
+
+    /// Like [`Range::of`], with `flags` for those of `inst`.
+    #[inline]
+    pub(crate) fn of_promising(
+        func: &Function,
+        inst: Value,
+        flags: Flags,
+        operand: impl Fn(Value) -> Self,
+    ) -> (Self, Flags) {
         let expr = func.expr(inst);
         let is_tracked = expr.ty.is_int() && Self::tracks(expr.ty);
         match *expr.operands() {
@@ -201,7 +229,7 @@ impl Range {
                 operand(a).unary(expr.opcode, func.ty(a), expr.ty)
             }
             [a, b] if is_tracked && func.ty(a) == expr.ty => {
-                operand(a).binary(expr.opcode, func.flags(inst), operand(b), expr.ty)
+                operand(a).binary(expr.opcode, flags, operand(b), expr.ty)
             }
             [_, a, b] if is_tracked => (operand(a).join(operand(b)), Flags::empty()),
             _ => (Self::full(expr.ty), Flags::empty()),

@@ -65,6 +65,11 @@ impl BitSet {
         self.words.iter().all(|&word| word == 0)
     }
 
+    /// Whether each member is one of `other`.
+    pub fn is_subset(&self, other: &Self) -> bool {
+        self.words.iter().zip(&other.words).all(|(own, other)| own & !other == 0)
+    }
+
     /// Adds the members of `other`, and tells whether any was new.
     #[inline]
     pub fn union(&mut self, other: &Self) -> bool {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use cranelift_entity::EntityRef;
 
-use crate::{BitSet, Direction, Problem};
+use crate::{AsGenKill, BitSet, Direction, Problem};
 
 /// How facts combine where paths meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,18 +20,27 @@ pub enum Confluence {
 #[derive(Clone, Debug)]
 pub struct GenKill<N> {
     direction: Direction,
-    confluence: Confluence,
-    fact_count: usize,
+    pub(crate) confluence: Confluence,
+    pub(crate) fact_count: usize,
     /// The facts that hold at the boundary; none at first.
     pub boundary: BitSet,
-    effects: Vec<Effects>,
+    pub(crate) effects: Vec<Effects>,
     node: PhantomData<N>,
 }
 
+/// The function `x ↦ generated ∪ (x ∖ killed)`.
 #[derive(Clone, Debug)]
-struct Effects {
-    generated: BitSet,
-    killed: BitSet,
+pub(crate) struct Effects {
+    pub generated: BitSet,
+    pub killed: BitSet,
+}
+
+impl Effects {
+    #[inline]
+    pub(crate) fn apply(&self, facts: &mut BitSet) {
+        facts.subtract(&self.killed);
+        facts.union(&self.generated);
+    }
 }
 
 impl<N: EntityRef> GenKill<N> {
@@ -93,8 +102,15 @@ impl<N: EntityRef> Problem<N> for GenKill<N> {
     }
 
     fn transfer(&self, node: N, fact: &mut BitSet) {
-        let effects = &self.effects[node.index()];
-        fact.subtract(&effects.killed);
-        fact.union(&effects.generated);
+        self.effects[node.index()].apply(fact);
+    }
+
+    fn is_identity(&self, node: N) -> bool {
+        let Effects { generated, killed } = &self.effects[node.index()];
+        generated.is_empty() && killed.is_empty()
+    }
+
+    fn as_gen_kill(&self) -> Option<AsGenKill<'_, N, BitSet>> {
+        Some((self, |facts| facts))
     }
 }

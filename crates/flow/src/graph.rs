@@ -1,6 +1,6 @@
 //! The view of a graph that every algorithm here takes.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, entity_impl};
 
 use crate::{DepthFirst, Groups};
 
@@ -18,6 +18,11 @@ pub trait Graph {
     /// The source of each edge that enters `node`.
     fn predecessors(&self, node: Self::Node) -> impl Iterator<Item = Self::Node>;
 }
+
+/// A node for a graph that has no index type of its own.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node(u32);
+entity_impl!(Node, "n");
 
 /// A graph stored as lists of neighbours.
 #[derive(Clone, Debug)]

@@ -4,6 +4,8 @@ use std::marker::PhantomData;
 
 use cranelift_entity::EntityRef;
 
+use crate::{BitSet, GenKill};
+
 /// Which way facts travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -29,13 +31,26 @@ pub trait Problem<N> {
     fn join(&self, fact: &mut Self::Fact, other: &Self::Fact) -> bool;
     /// Carries `fact` across `node`, in the problem's direction.
     fn transfer(&self, node: N, fact: &mut Self::Fact);
+
+    /// Whether `node` is known to leave every fact alone, so that a sparse solver may skip it.
+    fn is_identity(&self, _node: N) -> bool {
+        false
+    }
+
+    /// The problem as bit vectors, for the solvers that compute with transfer functions.
+    fn as_gen_kill(&self) -> Option<AsGenKill<'_, N, Self::Fact>> {
+        None
+    }
 }
+
+/// A gen/kill problem, and the fact that each of its sets stands for.
+pub type AsGenKill<'a, N, F> = (&'a GenKill<N>, fn(BitSet) -> F);
 
 /// The least fixed point of a problem. Unreachable nodes hold bottom.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Solution<N, F> {
-    on_entry: Vec<F>,
-    on_exit: Vec<F>,
+    pub(crate) on_entry: Vec<F>,
+    pub(crate) on_exit: Vec<F>,
     node: PhantomData<N>,
 }
 

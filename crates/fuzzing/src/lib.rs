@@ -6,11 +6,13 @@ mod allocation;
 mod behaviour;
 mod choices;
 mod codegen;
+mod counters;
 mod emulated;
 mod native;
 mod parsers;
 mod passes;
 mod program;
+mod soundness;
 mod subject;
 mod toy;
 
@@ -22,6 +24,7 @@ pub use emulated::check_riscv;
 pub use parsers::{check_ir_parser, check_llvm_parser, check_pipeline_parser, check_toy_parser};
 pub use passes::{check_passes, random_pipeline};
 pub use program::{ENTRY, Features, random_module};
+pub use soundness::check_soundness;
 pub use subject::Subject;
 pub use toy::{check_toy, random_toy};
 

@@ -55,6 +55,11 @@ fn toy() {
 }
 
 #[test]
+fn soundness() {
+    run(200, check_soundness);
+}
+
+#[test]
 fn riscv() {
     let inputs: Vec<_> = seeds(400).map(seeded_bytes).collect();
     let agreed: usize = inputs

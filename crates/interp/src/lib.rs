@@ -17,7 +17,8 @@ use std::ffi::CString;
 use cranelift_entity::SecondaryMap;
 use sinopia_ir::{Module, Symbol, SymbolData, Type};
 
-use crate::execute::Stack;
+pub use crate::execute::Moment;
+use crate::execute::{Observer, Stack};
 use crate::foreign::Foreign;
 pub use crate::isolated::{Mismatch, cross_check};
 use crate::memory::{Memory, Origin};
@@ -48,6 +49,7 @@ pub struct Interpreter<'m> {
     memory: Memory<'m>,
     stack: Stack<'m>,
     foreign: Foreign,
+    observer: Option<Observer<'m>>,
     /// The addresses of the symbols that have one yet.
     addresses: SecondaryMap<Symbol, Option<Scalar>>,
 }
@@ -68,6 +70,7 @@ impl<'m> Interpreter<'m> {
             memory: Memory::new(options.track_arbitrary_bits),
             stack: Stack::default(),
             foreign: Foreign::default(),
+            observer: None,
             addresses: SecondaryMap::new(),
         }
     }

@@ -67,6 +67,10 @@ const CLEAN_UP: &[&str] = &[
     "sink",
 ];
 
+/// Runs before each round of -O3: once while loops have their tests at the top, and once when loads
+/// that repeat have become one value.
+const RELATE: &[&str] = &["relations", "simplify-cfg"];
+
 /// A standard pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Level {
@@ -108,7 +112,7 @@ impl Level {
             Self::O0 => &[],
             Self::O1 => &[SIMPLIFY],
             Self::O2 | Self::Os => &[SIMPLIFY, OPTIMIZE],
-            Self::O3 => &[SIMPLIFY, OPTIMIZE, OPTIMIZE],
+            Self::O3 => &[SIMPLIFY, RELATE, OPTIMIZE, RELATE, OPTIMIZE],
         };
         pipeline_of(&stages.concat())
     }

@@ -1,11 +1,14 @@
 //! Runs instructions, on a call stack of its own.
 
+mod observe;
 mod special;
 
 use rustc_hash::FxHashMap;
 use sinopia_ir::{Align, Edge, Flags, Function, Opcode, Passing, Slot, Symbol, Value};
 use smallvec::SmallVec;
 
+pub use self::observe::Moment;
+pub(crate) use self::observe::Observer;
 use crate::memory::Origin;
 use crate::scalar::compute;
 use crate::{Cause, Interpreter, Scalar, Stop};
@@ -70,6 +73,7 @@ impl<'m> Interpreter<'m> {
                 return Err(Cause::StepLimit(self.steps));
             }
             self.steps += 1;
+            self.notify();
             if let Some(results) = self.step()? {
                 self.leave();
                 if self.stack.frames.len() == depth {

@@ -16,6 +16,7 @@ mod libc_calls;
 mod licm;
 mod ranges;
 mod reassociate;
+mod relations;
 mod rotate;
 mod sccp;
 mod simplify_cfg;
@@ -54,6 +55,7 @@ pub static PASSES: &[Pass] = passes! {
     "inline" Function(inline::run), "replaces calls by their callees, where that pays";
     "reassociate" Function(reassociate::run), "regroups sums and products, to cancel terms and expose invariant ones";
     "ranges" Function(ranges::run), "decides comparisons, bounds checks among them, from intervals and earlier tests";
+    "relations" Function(relations::run), "decides comparisons and branches from octagons and convex polyhedra";
     "float-tests" Function(float_tests::run), "decides branches on floats, from NaNs and earlier tests of the same pair";
     "thread-jumps" Function(thread_jumps::run), "sends edges past the branches that they decide";
     "if-convert" Function(if_convert::run), "replaces short branches by selects";

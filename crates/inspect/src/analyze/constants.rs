@@ -1,0 +1,98 @@
+//! Kildall's constant propagation, which is monotone but not distributive.
+
+use sinopia_flow::lattice::{Dual, Flat, Map};
+use sinopia_flow::{Direction, Monotone, Node};
+use sinopia_ir::{Opcode, Value, evaluate};
+
+use super::solving::solve;
+use super::{FunctionReport, Request, sorted};
+use crate::Error;
+use crate::model::{Body, Effect};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Holder {
+    Variable(usize),
+    Value(Value),
+}
+
+/// Upside down twice, so that a missing holder is at the top, and only constants take room.
+type Known = Map<Holder, Dual<Flat<u128>>>;
+type Fact = Option<Dual<Known>>;
+
+pub(super) fn report(body: &Body, request: &Request) -> Result<FunctionReport, Error> {
+    let transfer = |point: Node, fact: &mut Fact| {
+        fact.iter_mut().for_each(|Dual(known)| run(body, point, known))
+    };
+    let problem = Monotone {
+        direction: Direction::Forward,
+        bottom: None,
+        boundary: Some(Dual(Known::new())),
+        transfer,
+    };
+    let show = |fact: &Fact| {
+        sorted(fact.iter().flat_map(|known| &known.0).filter_map(|entry| {
+            let (&Holder::Variable(number), &Dual(Flat::Exactly(bits))) = entry else {
+                return None;
+            };
+            let variable = &body.variables[number];
+            Some(format!("{} = {}", variable.name, variable.show(variable.scalar?, bits)))
+        }))
+    };
+    Ok(solve(body, request, &problem, show)?.0)
+}
+
+fn run(body: &Body, point: Node, known: &mut Known) {
+    let func = body.func;
+    let get = |known: &Known, holder| match known.get(&holder) {
+        Some(&Dual(Flat::Exactly(bits))) => Some(bits),
+        _ => None,
+    };
+    let value =
+        |known: &Known, value| func.as_constant(value).or_else(|| get(known, Holder::Value(value)));
+    let set = |known: &mut Known, holder, bits: Option<u128>| match bits {
+        Some(bits) => _ = known.insert(holder, Dual(Flat::Exactly(bits))),
+        None => _ = known.remove(&holder),
+    };
+    for &inst in body.points.insts(point) {
+        let operands: Vec<_> =
+            func.args(inst).iter().map(|&operand| value(known, operand)).collect();
+        let result = match body.variables.loaded_by(func, inst) {
+            Some(variable) => get(known, Holder::Variable(variable))
+                .filter(|_| func.flags(inst).is_empty() && !body.variables.can_resume),
+            None if func.opcode(inst).is_pure() && operands.iter().all(Option::is_some) => {
+                evaluate(func.operation(inst), &operands).ok().flatten()
+            }
+            None => None,
+        };
+        set(known, Holder::Value(inst), result);
+        for &(effect, variable) in body.variables.effects(inst) {
+            if effect.writes() || effect == Effect::Declare {
+                let is_stored =
+                    effect == Effect::Define && body.variables[variable as usize].scalar.is_some();
+                set(
+                    known,
+                    Holder::Variable(variable as usize),
+                    is_stored.then(|| operands[1]).flatten(),
+                );
+            }
+        }
+        // A point has one result for all its edges, so only a jump can pass constants.
+        for &edge in
+            func.succs(func.block_of(inst)).iter().filter(|_| func.opcode(inst).is_terminator())
+        {
+            let args: Vec<_> = func
+                .edge_args(edge)
+                .iter()
+                .map(|&arg| value(known, arg).filter(|_| func.opcode(inst) == Opcode::Jump))
+                .collect();
+            func.params(func.target(edge))
+                .iter()
+                .zip(args)
+                .for_each(|(&param, bits)| set(known, Holder::Value(param), bits));
+        }
+        let spent = func.args(inst).iter().filter(|&&operand| {
+            body.is_last_use(operand, inst) && func.opcode(operand) != Opcode::Param
+        });
+        spent.for_each(|&operand| set(known, Holder::Value(operand), None));
+    }
+}

@@ -1,0 +1,89 @@
+//! The statements that clang leaves out, because they follow a jump.
+
+use rustc_hash::FxHashSet;
+use sinopia_ir::{Opcode, Position};
+
+use super::{Body, Sources};
+
+/// `text` from its first token on.
+fn skip_blanks(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start();
+        let Some((_, end)) =
+            [("//", "\n"), ("/*", "*/")].into_iter().find(|(start, _)| text.starts_with(start))
+        else {
+            return text;
+        };
+        text = text[2..].split_once(end).map_or("", |(_, rest)| rest);
+    }
+}
+
+/// What follows the simple statement that `text` starts with, unless the preprocessor has a say.
+fn after_statement(mut text: &str) -> Option<&str> {
+    loop {
+        text = skip_blanks(text);
+        let mut chars = text.chars();
+        match chars.next()? {
+            ';' => return Some(skip_blanks(chars.as_str())),
+            '#' | '{' | '}' => return None,
+            quote @ ('"' | '\'') => {
+                while let Some(next) = chars.next().filter(|&next| next != quote) {
+                    if next == '\\' {
+                        chars.next();
+                    }
+                }
+            }
+            _ => {}
+        }
+        text = chars.as_str();
+    }
+}
+
+impl Body<'_> {
+    /// Where a statement with no instructions follows a jump, or a call that never comes back, in
+    /// the same block of the source. A further jump does not count: `break` after `return` is a habit.
+    pub(crate) fn dropped_statements(&self) -> Vec<Position> {
+        let func = self.func;
+        let lines: FxHashSet<_> = func.all_insts().map(|inst| func.position(inst).line).collect();
+        let dropped = |jump| {
+            let (position, opcode) = (func.position(jump), func.opcode(jump));
+            let (before, text) = self.sources.around(self.module, func, position)?;
+            let callee = func
+                .prev(jump)
+                .filter(|_| opcode == Opcode::Unreachable)
+                .and_then(|call| self.callee_name(call));
+            let is_jump = matches!(opcode, Opcode::Jump | Opcode::Return)
+                && Sources::starts_with_jump(text)
+                || callee == Some(Sources::first_token(text));
+            // It must not be the whole body of an `if` or a loop, whatever a comment there ends in.
+            let earlier = before.trim_end();
+            let is_plain = !earlier.rsplit('\n').next()?.contains("//");
+            (is_jump && is_plain && earlier.ends_with([';', '{', '}'])).then_some(())?;
+            let next = after_statement(text)?;
+            let word = Sources::first_token(next);
+            let is_label = skip_blanks(&next[word.len()..]).starts_with(':');
+            let is_habit = matches!(word, "" | "}" | ";" | "#" | "case" | "else" | "break")
+                || callee.is_some() && word == "return";
+            let skipped = &text[..text.len() - next.len()];
+            let line = position.line + skipped.matches('\n').count() as u32;
+            let column = skipped
+                .rsplit_once('\n')
+                .map_or(position.column as usize + skipped.len(), |(_, indent)| indent.len() + 1);
+            // A macro may hide a label, and a declaration needs no instructions.
+            let is_macro = word.len() > 1 && !word.contains(char::is_lowercase);
+            let statement = &next[..next.find(';')?];
+            let acts = statement.contains(['=', '('])
+                || statement.contains("++")
+                || statement.contains("--")
+                || Sources::starts_with_jump(next);
+            (acts && !is_label && !is_habit && !is_macro && !lines.contains(&line))
+                .then_some(Position { line, column: column as u32, ..position })
+        };
+        let order = self.analyses.order(func);
+        order
+            .reverse_postorder()
+            .iter()
+            .filter_map(|&block| dropped(func.terminator(block)))
+            .collect()
+    }
+}
