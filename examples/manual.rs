@@ -1,3 +1,3 @@
 //! The code in the manual, as documentation tests.
 
-#![doc = include_str!("../docs/embedding.md")]
+#![cfg_attr(doctest, doc = include_str!("../docs/embedding.md"))]

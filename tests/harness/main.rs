@@ -14,6 +14,7 @@ mod limits;
 mod mutations;
 mod passes;
 mod programs;
+mod readme;
 mod refusals;
 mod search;
 mod signatures;
@@ -25,7 +26,8 @@ fn main() -> std::process::ExitCode {
         programs::trials(),
         c_programs::trials(),
         cc::trials(),
-        refusals::trials(),
+        readme::trials(),
+refusals::trials(),
         csmith::trials(),
         debugging::trials(),
         dwarf::trials(),

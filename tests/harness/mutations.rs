@@ -6,7 +6,7 @@ use std::panic::catch_unwind;
 use libtest_mimic::Trial;
 use sinopia::{Compiler, Error, Format, Options, Source};
 
-use crate::support::{Verdict, file_name, files};
+use crate::support::{TARGETS, Verdict, file_name, files, succeed};
 
 const MUTANTS_PER_FILE: usize = 150;
 
@@ -20,7 +20,14 @@ pub(crate) fn trials() -> Vec<Trial> {
             survive("printed.sir", &module.to_string())
         })
     };
-    paths.map(trial).collect()
+    paths.map(trial).chain([Trial::test("mutations::debug_metadata", debug_metadata)]).collect()
+}
+
+fn debug_metadata() -> Verdict {
+    files("tests/debug", &["c"]).into_iter().try_for_each(|path| {
+        let flags = ["-g", "-S", "-emit-llvm", "-o", "-"];
+        survive("described.ll", &succeed(TARGETS[0].clang().args(flags).arg(path))?)
+    })
 }
 
 fn survive(name: &str, text: &str) -> Verdict {
@@ -30,7 +37,7 @@ fn survive(name: &str, text: &str) -> Verdict {
     let tokens: Vec<_> = tokens.flat_map(str::from_utf8).collect();
     let solid: Vec<_> = (0..tokens.len()).filter(|&at| !tokens[at].trim().is_empty()).collect();
     let mut random = fastrand::Rng::with_seed(text.len() as u64);
-    for _ in 0..MUTANTS_PER_FILE {
+    for debug in [true, false].into_iter().cycle().take(MUTANTS_PER_FILE) {
         let mut mutant = tokens.clone();
         let at = solid[random.usize(..solid.len())];
         let mut others =
@@ -41,7 +48,7 @@ fn survive(name: &str, text: &str) -> Verdict {
         mutant[at] = ["", first, alike.unwrap_or(first), alike.unwrap_or(first)][random.usize(..4)];
         let mutant = mutant.concat();
         let outcome = catch_unwind(|| {
-            let mut compiler = Compiler::new(Options { verify: true, ..Options::default() })?;
+            let mut compiler = Compiler::new(Options { verify: true, debug, ..Options::default() })?;
             compiler.compile(&Source::new(name, &mutant)?, Format::Object)
         });
         match outcome {

@@ -16,7 +16,7 @@
 
 const ROW_HEIGHT = 16;
 const CHUNK_ROWS = 200;
-const [GRID_X, GRID_Y, BLOCK_WIDTH, BLOCK_HEIGHT, MARGIN] = [222, 80, 200, 54, 10];
+const [GRID_X, GRID_Y, BLOCK_WIDTH, BLOCK_HEIGHT, MARGIN] = [230, 80, 200, 54, 10];
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const lights = /** @type {HTMLElement} */ (document.getElementById("lights"));
@@ -64,13 +64,14 @@ function withNames(text, pipeline) {
 /** Fills `view` with rows, which are made only when they come into sight.
  * @param {HTMLElement} view @param {Entry[]} entries */
 function list(view, entries) {
+  const width = entries.reduce((widest, { gutter }) => Math.max(widest, gutter?.length ?? 0), 0);
   view.replaceChildren();
   for (let start = 0; start < entries.length; start += CHUNK_ROWS) {
     const [own, chunk] = [entries.slice(start, start + CHUNK_ROWS), view.appendChild(make("div", "chunk"))];
     chunk.style.height = `${own.length * ROW_HEIGHT}px`;
     const fill = () => chunk.replaceChildren(...own.map(entry => {
       const row = make("div", ["row", entry.style ?? "", ...entry.keys].join(" "), ...withNames(entry.text, entry.pipeline));
-      row.dataset.gutter = entry.gutter ?? "";
+      row.dataset.gutter = (entry.gutter ?? "").padStart(width);
       return row;
     }));
     if (start === 0) fill();
@@ -110,10 +111,12 @@ function controlGraph(view, blocks, pipeline, files) {
     for (const to of [...new Set(block.next)].map(next => corners[next])) {
       const [x, y, goal] = [from.x + BLOCK_WIDTH / 2, from.y + BLOCK_HEIGHT, to.x + BLOCK_WIDTH / 2];
       // An edge that is not to the next row goes round the side: forward on the right, back on the left.
-      const [side, out] = to.y > from.y ? [BLOCK_WIDTH, MARGIN] : [0, -MARGIN];
+      const lane = 5 + 3 * (Math.round(to.y / GRID_Y) % 4);
+      const [side, out] = to.y > from.y ? [BLOCK_WIDTH, lane] : [0, -lane];
+      const across = to.x === from.x ? "" : `V${to.y - 8}H${to.x + side + out}`;
       const d = to.y === from.y + GRID_Y
         ? `M${x} ${y}C${x} ${y + 18} ${goal} ${to.y - 18} ${goal} ${to.y}m-4 -6l4 6l4 -6`
-        : `M${from.x + side} ${y - 9}h${out}V${to.y - 8}H${to.x + side + out}V${to.y + 9}h${-out}m${out / 2} -4l${-out / 2} 4l${out / 2} 4`;
+        : `M${from.x + side} ${y - 9}h${out}${across}V${to.y + 9}h${-out}m${4 * Math.sign(out)} -4L${to.x + side} ${to.y + 9}l${4 * Math.sign(out)} 4`;
       draw(svg, "path", { d, class: to.y > from.y ? "" : "back" });
     }
     const keys = [`b${pipeline}-${block.name}`, ...block.lines.map(([file, line]) => lineKey(files[file], line))];

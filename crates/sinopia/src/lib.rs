@@ -14,6 +14,10 @@
 //! assert!(String::from_utf8_lossy(&text).contains("return 42"));
 //! # Ok::<(), sinopia::Error>(())
 //! ```
+//!
+//! A language of your own makes its module with [`build`], and hands it to [`Compiler::object`] or
+//! [`Compiler::jit`]. Passes of your own use [`opt`], [`analysis`] and [`flow`], and [`lab`]
+//! compares pipelines and searches for better ones.
 
 mod backend;
 mod clang;

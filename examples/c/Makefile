@@ -1,0 +1,3 @@
+CFLAGS = -O2 -g
+
+main: main.o gcd.o
