@@ -25,6 +25,8 @@ break 13
 continue
 print width
 > = 4
+print shape.closed
+> = true
 print drawn
 > = 40
 ptype struct Shape
@@ -35,4 +37,4 @@ backtrace
 > in main (argc=1, argv=0x
 > at shapes.toy:20
 finish
-> Value returned is $6 = 9
+> Value returned is $7 = 9

@@ -27,7 +27,7 @@ fn main() -> std::process::ExitCode {
         c_programs::trials(),
         cc::trials(),
         readme::trials(),
-refusals::trials(),
+        refusals::trials(),
         csmith::trials(),
         debugging::trials(),
         dwarf::trials(),

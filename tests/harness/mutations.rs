@@ -48,7 +48,8 @@ fn survive(name: &str, text: &str) -> Verdict {
         mutant[at] = ["", first, alike.unwrap_or(first), alike.unwrap_or(first)][random.usize(..4)];
         let mutant = mutant.concat();
         let outcome = catch_unwind(|| {
-            let mut compiler = Compiler::new(Options { verify: true, debug, ..Options::default() })?;
+            let mut compiler =
+                Compiler::new(Options { verify: true, debug, ..Options::default() })?;
             compiler.compile(&Source::new(name, &mutant)?, Format::Object)
         });
         match outcome {

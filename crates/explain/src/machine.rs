@@ -68,8 +68,8 @@ impl Machine {
             if last_block.replace(block.as_ptr()) != Some(block.as_ptr()) {
                 let cycles = block.iter().map(|step| step.cycles.end).max().unwrap_or(0);
                 schedule.push(Row::plain(format!(
-                    "{} a block of {cycles} cycles",
-                    label.unwrap_or("—")
+                    "{} done by cycle {cycles}",
+                    label.unwrap_or("next block:")
                 )));
             }
             let mut lead = timing(step);

@@ -175,6 +175,8 @@ pub struct Binding {
 pub enum Home {
     /// In memory at this address.
     At(Value),
+    /// In memory, at the address that is stored at this one.
+    Behind(Value),
     /// It never changes, and is this value.
     In(Value),
     /// It never changes, and has these bits.
@@ -185,7 +187,7 @@ impl Home {
     /// The value that it depends on.
     pub fn value(self) -> Option<Value> {
         match self {
-            Self::At(value) | Self::In(value) => Some(value),
+            Self::At(value) | Self::Behind(value) | Self::In(value) => Some(value),
             Self::Constant(_) => None,
         }
     }
@@ -194,6 +196,7 @@ impl Home {
     pub fn map(self, map: impl FnOnce(Value) -> Option<Value>) -> Option<Self> {
         match self {
             Self::At(value) => map(value).map(Self::At),
+            Self::Behind(value) => map(value).map(Self::Behind),
             Self::In(value) => map(value).map(Self::In),
             Self::Constant(_) => Some(self),
         }

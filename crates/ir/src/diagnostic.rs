@@ -58,7 +58,7 @@ impl Diagnostic {
 /// The end of a message about the unknown `name`: a question that offers the nearest of `known`, or
 /// nothing if none is near.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let reach = (name.len() / 3).clamp(1, 8);
+    let reach = (name.len() / 3).clamp(1, 3);
     let alike = known.into_iter().filter(|each| each.len().abs_diff(name.len()) <= reach);
     let nearest = alike.map(|each| (strsim::osa_distance(name, each), each)).min();
     let nearest = nearest.filter(|&(distance, _)| distance <= reach);

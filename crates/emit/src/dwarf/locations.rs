@@ -8,9 +8,9 @@ use sinopia_ir::{Function, Linkage, SymbolTraits, Type};
 
 use super::{Writer, address};
 
-/// Finds a variable that is the value in `shelter`, of type `ty`, or if it `is_address`, is there.
-fn expression(shelter: Shelter, ty: Type, is_address: bool) -> Expression {
-    let mut steps = Expression::new();
+/// Finds a variable whose `home` has its value, of type `ty`, in `shelter`.
+fn expression(shelter: Shelter, ty: Type, home: Home) -> Expression {
+    let (mut steps, is_address) = (Expression::new(), !matches!(home, Home::In(_)));
     // The bits above a narrow integer are arbitrary.
     let needs_mask = !ty.bits().is_multiple_of(8);
     let in_memory = matches!(shelter, Shelter::Frame(_) | Shelter::Argument(_));
@@ -36,8 +36,10 @@ fn expression(shelter: Shelter, ty: Type, is_address: bool) -> Expression {
         steps.op_constu(ty.mask() as u64);
         steps.op(gimli::DW_OP_and);
     }
-    if !is_address {
-        steps.op(gimli::DW_OP_stack_value);
+    match home {
+        Home::At(_) => {}
+        Home::Behind(_) => steps.op_deref(),
+        Home::In(_) | Home::Constant(_) => steps.op(gimli::DW_OP_stack_value),
     }
     steps
 }
@@ -77,7 +79,7 @@ impl Writer<'_> {
         home: Home,
     ) {
         let value = match home {
-            Home::At(value) | Home::In(value) => value,
+            Home::At(value) | Home::Behind(value) | Home::In(value) => value,
             Home::Constant(bits) => {
                 let mut location = Expression::new();
                 location.op_implicit_value(bits.to_le_bytes().into());
@@ -87,9 +89,7 @@ impl Writer<'_> {
         let all = &code.map.values;
         let places = &all[all.partition_point(|each| each.value < value)
             ..all.partition_point(|each| each.value <= value)];
-        let find = |place: &Located| {
-            expression(place.shelter, func.ty(value), matches!(home, Home::At(_)))
-        };
+        let find = |place: &Located| expression(place.shelter, func.ty(value), home);
         let location = match places {
             [] => return,
             [only @ Located { range: None, .. }] => AttributeValue::Exprloc(find(only)),

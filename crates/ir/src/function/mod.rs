@@ -141,14 +141,14 @@ impl Function {
 
     /// Where the variable of `binding` is now, after any replacements.
     pub fn home(&self, binding: &Binding) -> Home {
-        match binding.home {
-            Home::At(address) => Home::At(self.resolve(address)),
-            Home::In(value) => {
-                let value = self.resolve(value);
-                let bits = self.as_constant(value).filter(|_| self.ty(value).bits() <= 64);
-                bits.map_or(Home::In(value), |bits| Home::Constant(bits as u64))
+        match binding.home.map(|value| Some(self.resolve(value))).unwrap_or(binding.home) {
+            Home::In(value)
+                if self.ty(value).bits() <= 64
+                    && let Some(bits) = self.as_constant(value) =>
+            {
+                Home::Constant(bits as u64)
             }
-            constant => constant,
+            home => home,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Describes the program for a debugger. Each type has the index that the checker gave it.
 
 use cranelift_entity::EntityRef;
+use sinopia_ir::Value;
 use sinopia_ir::debug::{
     Binding, Declaration, Encoding, FunctionData, Home, Length, Member, SourceFunction, SourceType,
     Storage, TypeData, TypeKind, VariableData,
@@ -100,13 +101,19 @@ impl Unit {
 
 impl Lowering<'_, '_> {
     /// Describes the local `id`, which has its home. It is visible from the byte `from` to the end
-    /// of the open block, or is a parameter.
-    pub(super) fn describe_local(&mut self, id: LocalId, ident: Ident, from: Option<u32>) {
+    /// of the open block, or is a parameter. An `anchor` holds its address.
+    pub(super) fn describe_local(
+        &mut self,
+        id: LocalId,
+        ident: Ident,
+        from: Option<u32>,
+        anchor: Option<Value>,
+    ) {
         let frame = self.builder.position.frame;
         let Some(source) = self.builder.func.frames[frame].source else { return };
         let home = match self.homes[id].expect("it has been declared") {
             function::Home::Value(value) => Home::In(value),
-            function::Home::Memory(address) => Home::At(address),
+            function::Home::Memory(address) => anchor.map_or(Home::At(address), Home::Behind),
         };
         let locate = |offset| self.unit.lines.locate_near(offset, self.builder.position.line);
         let data = VariableData {

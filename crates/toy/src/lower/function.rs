@@ -14,7 +14,9 @@ use rustc_hash::FxHashMap;
 use sinopia_abi::Route;
 use sinopia_flow::DepthFirst;
 use sinopia_ir::diagnostic::Diagnostic;
-use sinopia_ir::{Block, Builder, FrameData, Opcode, Passing, Position, SlotData, Type, Value};
+use sinopia_ir::{
+    Access, Align, Block, Builder, FrameData, Opcode, Passing, Position, SlotData, Type, Value,
+};
 use smallvec::SmallVec;
 
 /// Where a local variable is kept.
@@ -183,8 +185,22 @@ impl Lowering<'_, '_> {
                     Home::Memory(slot)
                 }
             });
-            self.describe_local(id, *ident, None);
+            let anchor = self.anchor(id, route);
+            self.describe_local(id, *ident, None, anchor);
         }
+    }
+
+    /// Keeps the address of a parameter that came by reference in a slot, if variables must last.
+    fn anchor(&mut self, id: LocalId, route: &Route) -> Option<Value> {
+        let (Route::Memory(_), Some(Home::Memory(address))) = (route, self.homes[id]) else {
+            return None;
+        };
+        let options = self.unit.options;
+        (options.variables_in_slots && !options.as_written).then(|| {
+            let slot = self.slot(TypeId::TEXT, None);
+            self.builder.store(slot, address, Access::aligned(Align::natural(Type::PTR)));
+            slot
+        })
     }
 
     /// Whether a scalar variable lives in a slot, given whether it `changes`.

@@ -51,7 +51,7 @@ impl Lowering<'_, '_> {
             end_lifetimes(&mut self.builder, &mut self.temporaries, outer);
             if let StatementKind::Declare(declared) = statement.kind {
                 let next = block.statements.get(index + 1).map_or(block.end, |next| next.span);
-                self.describe_local(declared.local, declared.ident, Some(next.start));
+                self.describe_local(declared.local, declared.ident, Some(next.start), None);
             }
         }
         self.block_end = outer_end;
@@ -197,7 +197,7 @@ impl Lowering<'_, '_> {
         };
         self.homes[counter] = Some(home);
         let outer_end = std::mem::replace(&mut self.block_end, body.end.start);
-        self.describe_local(counter, ident, Some(ident.span.start));
+        self.describe_local(counter, ident, Some(ident.span.start), None);
         self.block_end = outer_end;
         let count = |this: &mut Self| match home {
             Home::Value(index) => index,

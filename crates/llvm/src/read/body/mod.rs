@@ -335,10 +335,13 @@ impl Body<'_, '_> {
 
         let variable = *symbols.described.variables.get(&node)?;
         next_node(&mut fields)?;
-        (fields.eat_word("DIExpression") && fields.eat(b'(') && fields.eat(b')')).then_some(())?;
+        (fields.eat_word("DIExpression") && fields.eat(b'(')).then_some(())?;
+        let home =
+            if fields.eat_word("DW_OP_deref") { Home::Behind(address) } else { Home::At(address) };
+        fields.eat(b')').then_some(())?;
         let location = next_node(&mut fields).and_then(|()| fields.eat_number())?;
         let frame = self.frame(&symbols.metadata.location(location)?, 0);
-        self.builder.func.bindings.push(Binding { variable, frame, home: Home::At(address) });
+        self.builder.func.bindings.push(Binding { variable, frame, home });
         Some(())
     }
 }

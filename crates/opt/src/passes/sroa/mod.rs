@@ -36,9 +36,13 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         }
         // A variable that is written once is that value, for a debugger.
         func.rebind(|func, home| {
-            let Home::At(address) = home else { return Some(home) };
-            let slot = func.as_slot(address).filter(|slot| regular.binary_search(slot).is_ok());
-            Some(slot.and_then(|slot| only_value(func, &scan, slot)).map_or(home, Home::In))
+            let slot = home.value().and_then(|address| func.as_slot(address));
+            let slot = slot.filter(|slot| regular.binary_search(slot).is_ok());
+            Some(match (home, slot.and_then(|slot| only_value(func, &scan, slot))) {
+                (Home::At(_), Some(value)) => Home::In(value),
+                (Home::Behind(_), Some(address)) => Home::At(address),
+                _ => home,
+            })
         });
         let mut variable = Variable::new(func, &context.analyses);
         let budget = ARGUMENT_BUDGET + ARGUMENTS_PER_VALUE * func.value_count();
