@@ -181,6 +181,8 @@ pub enum Home {
     In(Value),
     /// It never changes, and has these bits.
     Constant(u64),
+    /// It has been optimised out.
+    Lost,
 }
 
 impl Home {
@@ -188,17 +190,17 @@ impl Home {
     pub fn value(self) -> Option<Value> {
         match self {
             Self::At(value) | Self::Behind(value) | Self::In(value) => Some(value),
-            Self::Constant(_) => None,
+            Self::Constant(_) | Self::Lost => None,
         }
     }
 
-    /// The same kind of home, with what `map` makes of its value.
-    pub fn map(self, map: impl FnOnce(Value) -> Option<Value>) -> Option<Self> {
+    /// The same kind of home with what `map` makes of its value; lost if that is nothing.
+    pub fn map(self, map: impl FnOnce(Value) -> Option<Value>) -> Self {
         match self {
-            Self::At(value) => map(value).map(Self::At),
-            Self::Behind(value) => map(value).map(Self::Behind),
-            Self::In(value) => map(value).map(Self::In),
-            Self::Constant(_) => Some(self),
+            Self::At(value) => map(value).map_or(Self::Lost, Self::At),
+            Self::Behind(value) => map(value).map_or(Self::Lost, Self::Behind),
+            Self::In(value) => map(value).map_or(Self::Lost, Self::In),
+            Self::Constant(_) | Self::Lost => self,
         }
     }
 }

@@ -39,7 +39,7 @@ fn expression(shelter: Shelter, ty: Type, home: Home) -> Expression {
     match home {
         Home::At(_) => {}
         Home::Behind(_) => steps.op_deref(),
-        Home::In(_) | Home::Constant(_) => steps.op(gimli::DW_OP_stack_value),
+        _ => steps.op(gimli::DW_OP_stack_value),
     }
     steps
 }
@@ -80,6 +80,7 @@ impl Writer<'_> {
     ) {
         let value = match home {
             Home::At(value) | Home::Behind(value) | Home::In(value) => value,
+            Home::Lost => return,
             Home::Constant(bits) => {
                 let mut location = Expression::new();
                 location.op_implicit_value(bits.to_le_bytes().into());

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::{Function, Node, Place};
-use crate::debug::Binding;
+use crate::debug::{Binding, Home};
 use crate::{Block, Frame, FrameData, Opcode, Position, Value};
 
 /// How many inlined calls a position remembers. Past this the outermost are dropped, so that a
@@ -60,8 +60,9 @@ impl Function {
     pub fn duplicate(&mut self, blocks: &[Block], copies: &mut Copies) {
         copies.clear();
         Copier { func: self, source: None, copies, called_at: Position::unknown() }.copy(blocks);
-        // In the copy, the original would be a value from some earlier time.
-        self.rebind(|_, home| home.map(|value| copies.values[value].is_none().then_some(value)));
+        if !self.bindings.is_empty() {
+            self.duplicated.extend(copies.originals.iter().copied());
+        }
     }
 
     /// Copies the `blocks` of `callee` here, with its slots and positions, as if inlined at
@@ -163,7 +164,9 @@ impl Copier<'_> {
     /// It makes no value, not even a constant, lest the numbering of values depend on it.
     fn binding(&mut self, source: &Function, binding: &Binding) {
         let home = source.home(binding).map(|value| self.copies.values[value].expand());
-        if let Some((home, frame)) = home.zip(self.copies.frames[binding.frame].expand()) {
+        if let Some(frame) =
+            self.copies.frames[binding.frame].expand().filter(|_| home != Home::Lost)
+        {
             self.func.bindings.push(Binding { home, frame, ..*binding });
         }
     }

@@ -9,6 +9,7 @@
 //! one sweep at the end of a pass rewrites whatever operands the pass did not. Removed things keep
 //! their indices, so side tables stay valid while a pass runs.
 
+mod bindings;
 mod control;
 mod copy;
 mod layout;
@@ -16,14 +17,14 @@ mod relabel;
 mod values;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityList, ListPool, PrimaryMap};
+use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap};
 use hashbrown::HashTable;
 
 pub use self::copy::Copies;
 pub use self::layout::{Cursor, Place};
 pub use self::relabel::Relabelling;
 pub use self::values::{Call, Expr};
-use crate::debug::{Binding, Home};
+use crate::debug::Binding;
 use crate::{
     Align, Block, Edge, Flags, Frame, FrameData, Opcode, Position, Sig, Slot, Symbol, Type, Value,
 };
@@ -41,6 +42,9 @@ pub struct Function {
     pub frames: PrimaryMap<Frame, FrameData>,
     /// Where the variables of the source are, for a debugger.
     pub bindings: Vec<Binding>,
+    /// The values that have had a twin since there were bindings. Where the twin is in force, one
+    /// would be from some earlier time, so no variable can be read from it.
+    duplicated: EntitySet<Value>,
     nodes: PrimaryMap<Value, Node>,
     positions: PrimaryMap<Value, Position>,
     blocks: PrimaryMap<Block, BlockData>,
@@ -113,6 +117,7 @@ impl Function {
             slots: PrimaryMap::new(),
             frames: PrimaryMap::new(),
             bindings: Vec::new(),
+            duplicated: EntitySet::new(),
             nodes: PrimaryMap::new(),
             positions: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
@@ -137,26 +142,6 @@ impl Function {
         self.positions.reserve(values);
         self.blocks.reserve(blocks);
         self.edges.reserve(blocks + blocks / 2);
-    }
-
-    /// Where the variable of `binding` is now, after any replacements.
-    pub fn home(&self, binding: &Binding) -> Home {
-        match binding.home.map(|value| Some(self.resolve(value))).unwrap_or(binding.home) {
-            Home::In(value)
-                if self.ty(value).bits() <= 64
-                    && let Some(bits) = self.as_constant(value) =>
-            {
-                Home::Constant(bits as u64)
-            }
-            home => home,
-        }
-    }
-
-    /// Moves each variable to what `map` makes of its home, or drops it.
-    pub fn rebind(&mut self, mut map: impl FnMut(&Self, Home) -> Option<Home>) {
-        let mut bindings = std::mem::take(&mut self.bindings);
-        bindings.retain_mut(|each| map(self, self.home(each)).map(|new| each.home = new).is_some());
-        self.bindings = bindings;
     }
 
     /// The size of a table indexed by value. Removed values count.

@@ -38,11 +38,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         func.rebind(|func, home| {
             let slot = home.value().and_then(|address| func.as_slot(address));
             let slot = slot.filter(|slot| regular.binary_search(slot).is_ok());
-            Some(match (home, slot.and_then(|slot| only_value(func, &scan, slot))) {
+            match (home, slot.and_then(|slot| only_value(func, &scan, slot))) {
                 (Home::At(_), Some(value)) => Home::In(value),
                 (Home::Behind(_), Some(address)) => Home::At(address),
                 _ => home,
-            })
+            }
         });
         let mut variable = Variable::new(func, &context.analyses);
         let budget = ARGUMENT_BUDGET + ARGUMENTS_PER_VALUE * func.value_count();
