@@ -85,7 +85,7 @@ fn mistyped_names_get_suggestions() -> Verdict {
 
 fn standard_input_has_any_language() -> Verdict {
     let texts = [
-        "// A comment.\r\nfn main() -> i32 { return 3; }",
+        "// A comment.\r\nvar x: i32; fn main() -> i32 { return 3; }",
         "\u{feff}sinopia 1 pub fn @main() -> i32 { return 3 }",
         "define i32 @main() {\nret i32 3\n}",
         "int main(void) {\nint fn;\nfn = 3;\nreturn fn; }",

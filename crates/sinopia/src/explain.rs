@@ -40,48 +40,29 @@ pub fn explain(
     pipelines: &[(&str, Options)],
     functions: &[String],
 ) -> Result<String, Error> {
-    let mut shown: Vec<(String, Vec<_>)> =
-        functions.iter().map(|name| (name.clone(), Vec::new())).collect();
-    let (mut note, mut directory) = (String::new(), None);
-    for (index, (_, options)) in pipelines.iter().enumerate() {
+    let (mut shown, mut note, mut directory) = (Vec::new(), String::new(), None);
+    for (_, options) in pipelines {
         if options.backend != Backend::Native {
             return Err(Error::Usage("only the native back end can be explained".into()));
         }
         let mut compiler = Compiler::new(Options { debug: true, ..options.clone() })?;
         let module = compiler.read(source)?;
-        let names: Vec<_> =
-            module.functions().map(|func| &*module.symbols[func.symbol].name).collect();
-        if let Some(name) =
-            functions.iter().find(|name| index == 0 && !names.contains(&name.as_str()))
-        {
-            let (path, hint) = (&source.path, suggestion(name, names));
-            return Err(Error::Usage(format!("{path} defines no function `{name}`{hint}")));
-        } else if shown.is_empty() {
-            let add = |sum: &mut usize, func: &Function| {
-                Some(std::mem::replace(sum, *sum + func.inst_count()))
-            };
-            let count = module
-                .functions()
-                .scan(0, add)
-                .take_while(|&before| before < PAGE_INSTRUCTIONS)
-                .count();
-            shown.extend(names[..count].iter().map(|&name| (name.into(), Vec::new())));
-            if count < names.len() {
+        if shown.is_empty() {
+            let names = choose(&module, functions, &source.path)?;
+            let (count, all) = (names.len(), module.functions().count());
+            if functions.is_empty() && count < all {
                 note = format!(
-                    "These are the first {count} of {} functions; --function picks others.",
-                    names.len()
+                    "These are the first {count} of {all} functions; --function picks others."
                 );
             }
+            shown.extend(names.into_iter().map(|name| (name, Vec::new())));
+            directory.clone_from(&module.debug.directory);
         }
-        directory.clone_from(&module.debug.directory);
         let symbols: Vec<_> = shown.iter().map(|(name, _)| module.find_symbol(name)).collect();
         let mut histories = compiler.follow(module, symbols.iter().flatten().copied())?;
         for ((_, own), symbol) in shown.iter_mut().zip(symbols) {
             own.push(symbol.and_then(|symbol| histories.remove(&symbol)));
         }
-    }
-    if shown.is_empty() {
-        return Err(Error::Input(format!("{} defines no function", source.path)));
     }
     let read = |path: &str| {
         let file = Path::new(directory.as_deref().unwrap_or_default()).join(path);
@@ -90,6 +71,32 @@ pub fn explain(
     };
     let names: Vec<_> = pipelines.iter().map(|pipeline| pipeline.0).collect();
     Ok(sinopia_explain::page(&source.path, &note, &names, &shown, read))
+}
+
+/// The names of the functions to show: those that are `wanted`, or else the first ones.
+fn choose(module: &Module, wanted: &[String], path: &str) -> Result<Vec<String>, Error> {
+    let name = |func: &Function| module.symbols[func.symbol].name.as_str();
+    let mut chosen = Vec::new();
+    for function in wanted {
+        if !module.functions().any(|func| name(func) == function) {
+            let hint = suggestion(function, module.functions().map(name));
+            return Err(Error::Usage(format!("{path} defines no function `{function}`{hint}")));
+        } else if !chosen.contains(function) {
+            chosen.push(function.clone());
+        }
+    }
+    let mut size = 0;
+    for func in module.functions() {
+        if wanted.is_empty() && size < PAGE_INSTRUCTIONS {
+            size += func.inst_count();
+            chosen.push(name(func).into());
+        }
+    }
+    if chosen.is_empty() {
+        Err(Error::Input(format!("{path} defines no function")))
+    } else {
+        Ok(chosen)
+    }
 }
 
 impl Compiler {

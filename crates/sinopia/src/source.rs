@@ -35,19 +35,22 @@ impl Language {
         }
     }
 
-    /// The language of a `text` that has no name, by the first line that only one of them can have.
+    /// The language of a `text` that has no name, by the first line that gives it away.
     fn guess(text: &str) -> Self {
-        let tell = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        let is_function = |pair: &[&str]| {
+            pair[0] == "fn" && pair[1].split_once('(').is_some_and(|(name, _)| !name.is_empty())
+        };
+        let tell = |line: &str| match line
+            .split("//")
+            .next()?
+            .split_whitespace()
+            .collect::<Vec<_>>()[..]
+        {
             ["sinopia", version, ..] if version.parse::<u32>().is_ok() => Some(Self::Ir),
             ["target", "triple" | "datalayout", "=", ..] => Some(Self::Llvm),
             ["define" | "declare", ..] if line.contains('@') => Some(Self::Llvm),
-            ["fn", _, ..] | ["extern", "fn", _, ..] | ["pub", "fn" | "var", _, ..]
-                if !line.contains(" = ") || line.contains([':', '{']) =>
-            {
-                Some(Self::Toy)
-            }
             [first, ..] if first.starts_with('#') => Some(Self::C),
-            _ => None,
+            ref words => words.windows(2).any(is_function).then_some(Self::Toy),
         };
         text.lines().find_map(tell).unwrap_or(Self::C)
     }
