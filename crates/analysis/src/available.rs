@@ -30,10 +30,7 @@ impl Hash for Key {
         let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
         let [a, b, c] = self.expr.args.map(Value::as_bits);
         state.write_u64(pair(a, b));
-        state.write_u64(pair(
-            c ^ self.detail,
-            self.memory << 16 ^ self.expr.ty.bits() << 8 ^ self.expr.opcode as u32,
-        ));
+        state.write_u64(pair(c ^ self.detail, self.memory << 8 ^ self.expr.opcode as u32));
     }
 }
 
@@ -41,7 +38,13 @@ impl Key {
     /// The key of a pure operation.
     #[inline]
     pub fn pure(expr: Expr) -> Self {
-        Self { expr: expr.normalized(), memory: 0, detail: 0 }
+        Self::in_state(expr, 0)
+    }
+
+    /// The key of any operation, in the state of memory that has this number.
+    #[inline]
+    pub fn in_state(expr: Expr, memory: u32) -> Self {
+        Self { expr: expr.normalized(), memory, detail: 0 }
     }
 
     /// The key of a load at a distance from `anchor`, unless that is huge. Equal numbers for

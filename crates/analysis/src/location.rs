@@ -40,9 +40,10 @@ pub fn split_constant_offset(func: &Function, address: Value) -> (Value, i64) {
     let (mut base, mut distance) = (func.resolve(address), 0i64);
     for _ in 0..MAX_STEPS {
         let step = func.expr(base);
-        let offset = (step.opcode == Opcode::Ptradd)
-            .then(|| func.as_int(func.resolve(step.args[1])))
-            .flatten();
+        if step.opcode != Opcode::Ptradd {
+            break;
+        }
+        let offset = func.as_constant(func.resolve(step.args[1])).map(|bits| bits as i64);
         let Some(total) = offset.and_then(|offset| distance.checked_add(offset)) else { break };
         (base, distance) = (func.resolve(step.args[0]), total);
     }

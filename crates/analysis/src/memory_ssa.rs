@@ -59,7 +59,7 @@ impl MemorySsa {
         let writers = tree.preorder().iter().copied().filter(writes).collect();
         let graph = SparseGraph::new(func.block_count(), tree, frontiers, writers);
 
-        let mut definitions = PrimaryMap::new();
+        let mut definitions = PrimaryMap::with_capacity(func.inst_count() / 2);
         let entry: MemoryState = definitions.push(Definition::Entry);
         let mut seen_by = Table::new(func.value_count(), PackedOption::default());
         let mut boundaries = Table::new(func.block_count(), [entry; 2]);

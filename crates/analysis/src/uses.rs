@@ -16,7 +16,7 @@ pub enum Use {
 
 impl Use {
     /// Calls `visit` with each use that `inst` makes, its edges' included, and the value used.
-    #[inline]
+    #[inline(always)]
     pub fn for_each(func: &Function, inst: Value, mut visit: impl FnMut(Self, Value)) {
         for (index, &value) in func.args(inst).iter().enumerate() {
             visit(Self::Operand(inst, index as u32), value);

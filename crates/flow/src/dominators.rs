@@ -143,7 +143,10 @@ fn immediate_dominators<G: Graph>(graph: &G, order: &DepthFirst<G::Node>) -> Vec
         let mut semidominator = links[index].semidominator;
         for from in graph.predecessors(order.preorder[index].0) {
             let from = place[from.index()];
-            if from != UNREACHED {
+            // An earlier node is its own least semidominator, and most predecessors are earlier.
+            if from <= index as u32 {
+                semidominator = semidominator.min(from);
+            } else if from != UNREACHED {
                 semidominator =
                     semidominator.min(least_above(&mut links, from, index as u32, &mut path));
             }

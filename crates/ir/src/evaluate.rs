@@ -36,6 +36,15 @@ pub fn evaluate(
     operation: Operation,
     operands: &[Option<u128>],
 ) -> Result<Option<u128>, UndefinedBehaviour> {
+    evaluate_inline(operation, operands)
+}
+
+/// [`evaluate`] for a caller that knows the opcode, and so keeps only a few instructions of it.
+#[inline(always)]
+pub fn evaluate_inline(
+    operation: Operation,
+    operands: &[Option<u128>],
+) -> Result<Option<u128>, UndefinedBehaviour> {
     use Opcode::*;
     let Operation { opcode, ty, operand_ty, .. } = operation;
     match opcode {
@@ -111,6 +120,7 @@ fn check_division(
 }
 
 /// The bits of the result, with anything above its width.
+#[inline(always)]
 fn int_arithmetic(
     Operation { opcode, flags, ty, .. }: Operation,
     a: u128,
@@ -170,6 +180,7 @@ fn int_arithmetic(
     })
 }
 
+#[inline(always)]
 fn compare_ints(opcode: Opcode, ty: Type, a: u128, b: u128) -> bool {
     use Opcode::*;
     let order = if matches!(opcode, Slt | Sle | Sgt | Sge) {

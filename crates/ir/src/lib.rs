@@ -23,7 +23,7 @@ mod verify;
 pub use attributes::{Access, Align, Attrs, Effects, Flags};
 pub use builder::{Builder, Target};
 pub use entities::{AliasTag, Block, Edge, File, Frame, Sig, Slot, Symbol, Value};
-pub use evaluate::{Operation, UndefinedBehaviour, evaluate};
+pub use evaluate::{Operation, UndefinedBehaviour, evaluate, evaluate_inline};
 pub use function::{Call, Copies, Cursor, Expr, Function, Place, Relabelling, SlotData};
 pub use module::{
     AliasTagData, CONSTANT_QUERY, Data, Linkage, Module, Relocation, SymbolData, SymbolKind,

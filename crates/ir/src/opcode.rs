@@ -121,8 +121,32 @@ struct Row {
     name: &'static str,
     shape: Shape,
     flags: Flags,
+}
+
+/// The columns that every pass reads for every instruction, kept apart so that they are dense.
+#[derive(Clone, Copy)]
+struct Brief {
     effects: Effects,
-    arity: Option<u8>,
+    arity: Arity,
+}
+
+/// A number of operands. That it is at most three spares a check on each slice of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Arity {
+    Zero,
+    One,
+    Two,
+    Three,
+    Varies,
+}
+
+impl Arity {
+    const fn of(shape: Shape) -> Self {
+        match shape.arity() {
+            Some(count) => [Self::Zero, Self::One, Self::Two, Self::Three][count],
+            None => Self::Varies,
+        }
+    }
 }
 
 macro_rules! opcodes {
@@ -131,17 +155,17 @@ macro_rules! opcodes {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Opcode { $($(#[$doc])* $opcode,)* }
 
-        static TABLE: [Row; Opcode::ALL.len()] = {
+        const TABLES: (&[Row; Opcode::ALL.len()], &[Brief; Opcode::ALL.len()]) = {
             use {Class::*, Resize::*, Shape::*};
             const PTR: Type = Type::PTR;
             const VOID: Type = Type::VOID;
-            [$(Row {
-                name: $name,
-                shape: $shape,
-                flags: Flags::empty()$(.union(Flags::$flag))*,
-                effects: Effects::empty()$(.union(Effects::$effect))*,
-                arity: match $shape.arity() { Some(arity) => Some(arity as u8), None => None },
-            },)*]
+            (
+                &[$(Row { name: $name, shape: $shape, flags: Flags::empty()$(.union(Flags::$flag))* },)*],
+                &[$(Brief {
+                    effects: Effects::empty()$(.union(Effects::$effect))*,
+                    arity: Arity::of($shape),
+                },)*],
+            )
         };
 
         impl Opcode {
@@ -400,7 +424,7 @@ opcodes! {
 impl Opcode {
     #[inline]
     fn row(self) -> &'static Row {
-        &TABLE[self as usize]
+        &TABLES.0[self as usize]
     }
 
     /// How the opcode is written.
@@ -417,7 +441,8 @@ impl Opcode {
     /// The number of operands, unless it varies.
     #[inline]
     pub fn arity(self) -> Option<usize> {
-        self.row().arity.map(usize::from)
+        let arity = TABLES.1[self as usize].arity;
+        (arity != Arity::Varies).then_some(arity as usize)
     }
 
     /// The flags that it may carry.
@@ -429,7 +454,7 @@ impl Opcode {
     /// The most that it can do. [`crate::Function::effects`] knows better for one instruction.
     #[inline]
     pub fn effects(self) -> Effects {
-        self.row().effects
+        TABLES.1[self as usize].effects
     }
 
     /// Whether it is a constant, in no block.

@@ -27,6 +27,32 @@ const NAMED: [(Type, &str); 12] = [
     (Type::VECTORS[5], "f64x2"),
 ];
 
+/// The width of each lane's code.
+const WIDTHS: &[u8; 256] = &{
+    let (mut widths, mut code) = ([0; 256], 0);
+    while code <= Type::F128.lane {
+        widths[code as usize] = match Type::scalar(code) {
+            Type::F32 => 32,
+            Type::PTR | Type::F64 => 64,
+            Type::F80 => 80,
+            Type::F128 => 128,
+            _ => code,
+        };
+        code += 1;
+    }
+    widths
+};
+
+/// The mask of each width. Looking it up is quicker than shifting 128 bits.
+const MASKS: &[u128; 256] = &{
+    let (mut masks, mut bits) = ([0; 256], 1);
+    while bits <= 128 {
+        masks[bits] = u128::MAX >> (128 - bits);
+        bits += 1;
+    }
+    masks
+};
+
 impl Type {
     /// The width of the widest integer type.
     pub const MAX_INT_BITS: u32 = 128;
@@ -109,7 +135,7 @@ impl Type {
     /// Whether this is an integer type.
     #[inline]
     pub const fn is_int(self) -> bool {
-        self.lane >= 1 && self.lane as u32 <= Self::MAX_INT_BITS && !self.is_vector()
+        u16::from_le_bytes([self.lane, self.lanes]).wrapping_sub(0x101) < Self::MAX_INT_BITS as u16
     }
 
     /// Whether this is a floating-point type.
@@ -121,14 +147,7 @@ impl Type {
     /// The width in bits.
     #[inline]
     pub const fn bits(self) -> u32 {
-        match self {
-            _ if self.is_int() => self.lane as u32,
-            Self::VOID => 0,
-            Self::F32 => 32,
-            Self::PTR | Self::F64 => 64,
-            Self::F80 => 80,
-            _ => 128,
-        }
+        WIDTHS[self.lane as usize] as u32 * self.lanes as u32
     }
 
     /// How many bytes a load or a store of this type touches.
@@ -140,10 +159,7 @@ impl Type {
     /// The value with every bit set. Values are kept with the bits above their width clear.
     #[inline]
     pub const fn mask(self) -> u128 {
-        match u128::MAX.checked_shr(128 - self.bits()) {
-            Some(mask) => mask,
-            None => 0,
-        }
+        MASKS[self.bits() as u8 as usize]
     }
 
     /// The value with only the highest bit set: the least signed value.
@@ -155,8 +171,8 @@ impl Type {
     /// The bits of a value of this type, read as two's complement.
     #[inline]
     pub const fn signed(self, bits: u128) -> i128 {
-        let spare = 128 - self.bits();
-        (bits << spare) as i128 >> spare
+        let sign = self.mask() ^ self.mask() >> 1;
+        (bits & self.mask() ^ sign).wrapping_sub(sign) as i128
     }
 
     /// The `f64` nearest to the value of this float type that has these bits.

@@ -6,7 +6,7 @@
 
 use std::fmt;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
 use sinopia_flow::{DepthFirst, Dominators};
 
@@ -169,7 +169,8 @@ pub fn verify_function(module: &Module, func: &Function) -> Result<(), VerifyErr
     check_outline(module, func).map_err(whole)?;
     let order = DepthFirst::new(func);
     let dominators = Dominators::new(func, &order);
-    let mut verifier = Verifier { module, func, order, dominators, passed: SecondaryMap::new() };
+    let passed = vec![false; func.value_count()];
+    let mut verifier = Verifier { module, func, order, dominators, passed };
     for block in func.blocks() {
         for inst in func.insts(block) {
             verifier.inst(block, inst).map_err(|message| {
@@ -177,7 +178,7 @@ pub fn verify_function(module: &Module, func: &Function) -> Result<(), VerifyErr
                 error.context += &format!(": {}", func.display(module).inst(inst));
                 error
             })?;
-            func.results(inst).for_each(|result| verifier.passed[result] = true);
+            func.results(inst).for_each(|result| verifier.passed[result.index()] = true);
         }
     }
     Ok(())
@@ -225,7 +226,7 @@ struct Verifier<'a> {
     order: DepthFirst<Block>,
     dominators: Dominators<Block>,
     /// The results of the instructions that have been checked.
-    passed: SecondaryMap<Value, bool>,
+    passed: Vec<bool>,
 }
 
 impl Verifier<'_> {
@@ -244,38 +245,35 @@ impl Verifier<'_> {
         }
         let mut verdict = Ok(());
         func.for_each_use(inst, |value| {
-            if verdict.is_ok() {
-                verdict = self.operand(block, value);
-            }
+            verdict = verdict.and_then(|()| self.operand(block, value))
         });
         verdict?;
         self.types(inst)?;
         if is_last { self.edges(block, inst) } else { Ok(()) }
     }
 
-    fn operand(&self, block: Block, value: Value) -> Verdict {
+    #[inline]
+    fn operand(&self, block: Block, value: Value) -> Result<(), &'static str> {
         let func = self.func;
-        require!(value.index() < func.value_count(), "an operand does not exist");
-        require!(func.ty(value) != Type::VOID, "an operand has no value");
+        let demand = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
+        demand(value.index() < func.value_count(), "an operand does not exist")?;
+        demand(func.ty(value) != Type::VOID, "an operand has no value")?;
         if let Some(symbol) = func.as_symbol(value) {
-            require!(is_live(self.module, symbol), "an operand is a removed symbol");
+            return demand(is_live(self.module, symbol), "an operand is a removed symbol");
         } else if let Some(slot) = func.as_slot(value) {
-            require!(func.slots.is_valid(slot), "an operand is no slot of this function");
-        } else if !func.opcode(value).is_floating() {
-            require!(func.opcode(value) != Opcode::Forward, "an operand was replaced");
-            let Some(home) = func.defining_block(value) else {
-                return Err("an operand was removed".into());
-            };
-            let is_available = if !self.order.is_reachable(block) {
-                true
-            } else if home == block {
-                self.passed[value] || func.opcode(value) == Opcode::Param
-            } else {
-                self.order.is_reachable(home) && self.dominators.dominates(home, block)
-            };
-            require!(is_available, "an operand's definition does not dominate its use");
+            return demand(func.slots.is_valid(slot), "an operand is no slot of this function");
+        } else if func.opcode(value).is_floating() {
+            return Ok(());
         }
-        Ok(())
+        demand(func.opcode(value) != Opcode::Forward, "an operand was replaced")?;
+        let home = func.defining_block(value).ok_or("an operand was removed")?;
+        let is_available = if home == block {
+            self.passed[value.index()] || func.opcode(value) == Opcode::Param
+        } else {
+            self.dominators.dominates(home, block)
+        };
+        let holds = is_available || !self.order.is_reachable(block);
+        demand(holds, "an operand's definition does not dominate its use")
     }
 
     fn have_types(&self, values: &[Value], types: impl IntoIterator<Item = Type>) -> bool {

@@ -36,7 +36,11 @@ pub(crate) struct CallGraph {
 /// Calls `visit` for each operand of `func` that is the address of a symbol.
 pub fn for_each_mention(func: &Function, mut visit: impl FnMut(Symbol)) {
     for inst in func.insts_unordered() {
-        func.for_each_use(inst, |used| func.as_symbol(used).into_iter().for_each(&mut visit));
+        func.for_each_use(inst, |used| {
+            if let Some(symbol) = func.as_symbol(used) {
+                visit(symbol);
+            }
+        });
     }
 }
 

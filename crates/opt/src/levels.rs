@@ -8,8 +8,6 @@ const SIMPLIFY: &[&str] = &[
     "libc-calls", // A slot that is only given to `memcpy` can then be promoted.
     "sroa",
     "infer-attrs", // Calls learn their callees' effects before anything asks.
-    "combine",
-    "simplify-cfg",
     "inline",
     "sroa", // Slots whose addresses went only to inlined calls.
     "simplify-cfg",
@@ -30,7 +28,6 @@ const OPTIMIZE: &[&str] = &[
     "simplify-cfg",
     "ranges", // A loop's test bounds its body only while it is at the top.
     "if-convert",
-    "combine",
     "rotate",
     "simplify-cfg",
     "unroll",

@@ -184,7 +184,7 @@ impl<'a> RuleWriter<'a> {
                     .map(|operand| format!("Some({})", self.bits(operand)))
                     .collect();
                 format!(
-                    "fold(Opcode::{opcode:?}, {}, {ty}, t{}, &[{}])?",
+                    "fold::<{{ Opcode::{opcode:?} as usize }}>({}, {ty}, t{}, &[{}])?",
                     flags_source(*flags),
                     operands[0].ty,
                     bits.join(", ")

@@ -189,8 +189,12 @@ impl Liveness {
                     regions.incoming(block),
                 ),
             };
-            if self.found.last() != Some(&interval) {
-                self.found.push(interval);
+            // The walk mostly goes to the block just before, so merging here leaves little to sort.
+            match self.found.last_mut() {
+                Some(last) if interval.from <= last.to && last.from <= interval.to => {
+                    (last.from, last.to) = (last.from.min(interval.from), last.to.max(interval.to));
+                }
+                _ => self.found.push(interval),
             }
             if self.visited[first].replace(value) == Some(value) {
                 continue;
@@ -208,7 +212,7 @@ impl Liveness {
     }
 
     fn keep_found(&mut self, value: VReg) {
-        self.found.sort_unstable();
+        self.found.sort_unstable_by_key(|interval| interval.from);
         self.found.dedup_by(|next, kept| {
             let touches = next.from <= kept.to;
             if touches {

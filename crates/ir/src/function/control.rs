@@ -2,11 +2,10 @@
 
 use std::iter::successors;
 
-use cranelift_entity::EntityList;
 use sinopia_flow::{DepthFirst, Graph};
 use smallvec::SmallVec;
 
-use super::{BlockData, EdgeData, Function, Node, Place};
+use super::{BlockData, EdgeData, Function, List, Node, Place};
 use crate::{Block, Edge, Opcode, Position, Type, Value};
 
 /// Blocks.
@@ -41,7 +40,7 @@ impl Function {
         while let Some(inst) = self.last(block) {
             self.remove(inst);
         }
-        for &param in self.blocks[block].params.take().as_slice(&self.value_lists) {
+        for &param in self.blocks[block].params.take().of(&self.value_lists) {
             self.nodes[param].block = None.into();
         }
         self.blocks[block].removed = true;
@@ -81,7 +80,7 @@ impl Function {
     /// The parameters of `block`.
     #[inline]
     pub fn params(&self, block: Block) -> &[Value] {
-        self.blocks[block].params.as_slice(&self.value_lists)
+        self.blocks[block].params.of(&self.value_lists)
     }
 
     /// The place of `param` among its block's parameters, and so among an edge's arguments.
@@ -121,19 +120,17 @@ impl Function {
             return false;
         }
         let mut place = 0;
-        for (&param, &kept) in
-            self.blocks[block].params.as_slice(&self.value_lists).iter().zip(&kept)
-        {
+        for (&param, &kept) in self.blocks[block].params.of(&self.value_lists).iter().zip(&kept) {
             let node = &mut self.nodes[param];
             (node.block, node.extra) = (kept.then_some(block).into(), place);
             place += u32::from(kept);
         }
-        let mut filter = |list: &mut EntityList<Value>| {
-            let values = list.as_mut_slice(&mut self.value_lists);
+        let mut filter = |list: &mut List| {
+            let values = list.of_mut(&mut self.value_lists);
             for (to, from) in (0..kept.len()).filter(|&index| kept[index]).enumerate() {
                 values[to] = values[from];
             }
-            list.truncate(place as usize, &mut self.value_lists);
+            list.truncate(place);
         };
         filter(&mut self.blocks[block].params);
         let mut pred = self.blocks[block].first_pred;
@@ -150,7 +147,7 @@ impl Function {
     /// The edges that leave `block`, in the order that its terminator gives them meaning.
     #[inline]
     pub fn succs(&self, block: Block) -> &[Edge] {
-        self.blocks[block].succs.as_slice(&self.edge_lists)
+        self.blocks[block].succs.of(&self.edge_lists)
     }
 
     /// The edges that enter `block`, from unreachable blocks too.
@@ -188,13 +185,13 @@ impl Function {
     /// The values that `edge` gives to its target's parameters.
     #[inline]
     pub fn edge_args(&self, edge: Edge) -> &[Value] {
-        self.edges[edge].args.as_slice(&self.value_lists)
+        self.edges[edge].args.of(&self.value_lists)
     }
 
     /// The arguments of `edge`, to change.
     #[inline]
     pub fn edge_args_mut(&mut self, edge: Edge) -> &mut [Value] {
-        self.edges[edge].args.as_mut_slice(&mut self.value_lists)
+        self.edges[edge].args.of_mut(&mut self.value_lists)
     }
 
     /// Adds an argument to `edge`.
@@ -216,7 +213,7 @@ impl Function {
 
     /// Adds an edge after those that `from` has.
     pub fn add_edge(&mut self, from: Block, to: Block, args: &[Value]) -> Edge {
-        let args = EntityList::from_slice(args, &mut self.value_lists);
+        let args = List::new(args, &mut self.value_lists);
         let edge = self.edges.push(EdgeData {
             from,
             to,
@@ -233,7 +230,7 @@ impl Function {
     /// Makes `edge` lead to `to` instead, with these arguments.
     pub fn redirect(&mut self, edge: Edge, to: Block, args: &[Value]) {
         self.detach(edge);
-        self.edges[edge].args = EntityList::from_slice(args, &mut self.value_lists);
+        self.edges[edge].args = List::new(args, &mut self.value_lists);
         self.attach(edge, to);
     }
 
@@ -257,7 +254,7 @@ impl Function {
 
     /// Exchanges the two edges of a branch.
     pub fn swap_succs(&mut self, block: Block) {
-        self.blocks[block].succs.as_mut_slice(&mut self.edge_lists).swap(0, 1);
+        self.blocks[block].succs.of_mut(&mut self.edge_lists).swap(0, 1);
     }
 
     /// Turns the terminator of the source of `edge` into a jump along it.
@@ -269,7 +266,7 @@ impl Function {
                 self.detach(other);
             }
         }
-        self.blocks[block].succs = EntityList::from_slice(&[edge], &mut self.edge_lists);
+        self.blocks[block].succs = List::new(&[edge], &mut self.edge_lists);
         self.edges[edge].weight = 0;
         self.rewrite(
             self.terminator(block),
@@ -288,7 +285,7 @@ impl Function {
         for index in 0..self.succs(block).len() {
             self.detach(self.succs(block)[index]);
         }
-        self.blocks[block].succs.clear(&mut self.edge_lists);
+        self.blocks[block].succs.take();
     }
 
     fn attach(&mut self, edge: Edge, to: Block) {
@@ -301,7 +298,7 @@ impl Function {
     fn detach(&mut self, edge: Edge) {
         let EdgeData { to, prev_pred, next_pred, .. } = self.edges[edge];
         self.link_preds(to, prev_pred.expand(), next_pred.expand());
-        self.edges[edge].args.clear(&mut self.value_lists);
+        self.edges[edge].args.take();
         self.blocks[to].pred_count -= 1;
     }
 

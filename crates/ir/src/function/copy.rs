@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 
 use super::{Function, Node, Place};
 use crate::debug::{Binding, Home};
-use crate::{Block, Frame, FrameData, Opcode, Position, Value};
+use crate::{Block, Frame, FrameData, Opcode, Position, Type, Value};
 
 /// How many inlined calls a position remembers. Past this the outermost are dropped, so that a
 /// long chain of calls is inlined in linear time.
@@ -75,6 +75,11 @@ impl Function {
         copies: &mut Copies,
     ) {
         copies.clear();
+        if copies.values.capacity() < callee.value_count() {
+            copies.values.resize(callee.value_count());
+            copies.blocks.resize(callee.block_count());
+            copies.originals.reserve(callee.value_count());
+        }
         let mut copier = Copier { func: self, source: Some(callee), copies, called_at };
         copier.copy(blocks);
         callee.bindings.iter().for_each(|binding| copier.binding(callee, binding));
@@ -86,10 +91,7 @@ impl Function {
         let mut func = Self::new(self.symbol, self.signature, std::iter::empty());
         func.blocks.clear();
         func.reserve(self.inst_count + self.inst_count / 2, blocks.len());
-        let mut copies = Copies::default();
-        copies.values.resize(self.value_count());
-        copies.blocks.resize(self.block_count());
-        func.import(self, blocks, Position::unknown(), &mut copies);
+        func.import(self, blocks, Position::unknown(), &mut Copies::default());
         func
     }
 }
@@ -128,7 +130,7 @@ impl Copier<'_> {
             }
             for index in 0..self.source().succs(block).len() {
                 let edge = self.source().edges[self.source().succs(block)[index]];
-                self.map_list(|source| edge.args.as_slice(&source.value_lists), &mut operands);
+                self.map_list(|source| edge.args.of(&source.value_lists), &mut operands);
                 let new = self.func.add_edge(copy, self.copies.block(edge.to), &operands);
                 self.func.set_weight(new, edge.weight);
             }
@@ -147,16 +149,14 @@ impl Copier<'_> {
         let position = self.position(self.source().position(inst), 0);
         let new =
             self.func.push_node(Node { flags, ..Node::new(opcode, ty, args, extra) }, position);
-        for result in self.source().results(inst) {
-            let copy = if result == inst {
-                new
-            } else {
-                self.func.push_node(
-                    Node::new(Opcode::Result, self.source().ty(result), [new; 3], 0),
-                    position,
-                )
-            };
-            self.copies.record(result, copy);
+        if ty != Type::VOID {
+            self.copies.record(inst, new);
+        }
+        if opcode == Opcode::Call {
+            for result in self.source().results(inst).skip(1) {
+                let node = Node::new(Opcode::Result, self.source().ty(result), [new; 3], 0);
+                self.copies.record(result, self.func.push_node(node, position));
+            }
         }
         new
     }
@@ -179,7 +179,14 @@ impl Copier<'_> {
 
     #[inline]
     fn operand(&mut self, value: Value) -> Value {
-        let value = self.source().resolve(value);
+        if let Some(copy) = self.copies.values[value].expand() {
+            return copy;
+        }
+        self.other_operand(self.source().resolve(value))
+    }
+
+    #[inline(never)]
+    fn other_operand(&mut self, value: Value) -> Value {
         match (self.copies.values[value].expand(), self.source) {
             (Some(copy), _) => copy,
             (None, None) => value,
@@ -201,10 +208,19 @@ impl Copier<'_> {
 
     #[inline]
     fn position(&mut self, position: Position, depth: usize) -> Position {
-        let Some(source) = self.source else { return position };
-        if !position.is_known() || depth > MAX_FRAME_DEPTH {
-            return self.called_at;
+        match self.source {
+            None => position,
+            Some(_) if !position.is_known() || depth > MAX_FRAME_DEPTH => self.called_at,
+            Some(source) => self.imported_position(source, position, depth),
         }
+    }
+
+    fn imported_position(
+        &mut self,
+        source: &Function,
+        position: Position,
+        depth: usize,
+    ) -> Position {
         let frame = self.copies.frames[position.frame].expand().unwrap_or_else(|| {
             let original = source.frames[position.frame];
             let called_at = self.position(original.called_at, depth + 1);

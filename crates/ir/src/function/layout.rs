@@ -180,7 +180,7 @@ impl Function {
         }
         let succs = self.blocks[from].succs.take();
         self.blocks[to].succs = succs;
-        for &edge in succs.as_slice(&self.edge_lists) {
+        for &edge in succs.of(&self.edge_lists) {
             self.edges[edge].from = to;
         }
     }

@@ -13,15 +13,17 @@ mod bindings;
 mod control;
 mod copy;
 mod layout;
+mod list;
 mod relabel;
 mod values;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap};
 use hashbrown::HashTable;
 
 pub use self::copy::Copies;
 pub use self::layout::{Cursor, Place};
+use self::list::List;
 pub use self::relabel::Relabelling;
 pub use self::values::{Call, Expr};
 use crate::debug::Binding;
@@ -51,8 +53,8 @@ pub struct Function {
     edges: PrimaryMap<Edge, EdgeData>,
     /// The operands of the instructions whose number of operands varies.
     operand_lists: Vec<Value>,
-    value_lists: ListPool<Value>,
-    edge_lists: ListPool<Edge>,
+    value_lists: Vec<Value>,
+    edge_lists: Vec<Edge>,
     constants: HashTable<Value>,
     inst_count: usize,
     has_forwards: bool,
@@ -91,8 +93,8 @@ const _: () = assert!(size_of::<Node>() == 32);
 struct BlockData {
     first: PackedOption<Value>,
     last: PackedOption<Value>,
-    params: EntityList<Value>,
-    succs: EntityList<Edge>,
+    params: List,
+    succs: List,
     first_pred: PackedOption<Edge>,
     last_pred: PackedOption<Edge>,
     pred_count: u32,
@@ -103,7 +105,7 @@ struct BlockData {
 struct EdgeData {
     from: Block,
     to: Block,
-    args: EntityList<Value>,
+    args: List,
     weight: u32,
     prev_pred: PackedOption<Edge>,
     next_pred: PackedOption<Edge>,
@@ -123,8 +125,8 @@ impl Function {
             blocks: PrimaryMap::new(),
             edges: PrimaryMap::new(),
             operand_lists: Vec::new(),
-            value_lists: ListPool::new(),
-            edge_lists: ListPool::new(),
+            value_lists: Vec::new(),
+            edge_lists: Vec::new(),
             constants: HashTable::new(),
             inst_count: 0,
             has_forwards: false,
@@ -138,10 +140,14 @@ impl Function {
 
     /// Makes room for this many more values and blocks.
     pub fn reserve(&mut self, values: usize, blocks: usize) {
-        self.nodes.reserve(values);
-        self.positions.reserve(values);
-        self.blocks.reserve(blocks);
-        self.edges.reserve(blocks + blocks / 2);
+        self.nodes.reserve_exact(values);
+        self.positions.reserve_exact(values);
+        self.blocks.reserve_exact(blocks);
+        self.edges.reserve_exact(blocks + blocks / 2);
+        self.edge_lists.reserve(2 * blocks);
+        self.value_lists.reserve(blocks);
+        self.operand_lists.reserve(values / 4);
+        self.reserve_constants(values / 6);
     }
 
     /// The size of a table indexed by value. Removed values count.

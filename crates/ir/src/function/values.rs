@@ -104,6 +104,14 @@ impl Node {
         start..start + self.args[1].as_bits() as usize
     }
 
+    /// Of a constant. Nearly all differ in their low word, their symbol or their type.
+    #[inline]
+    fn hash(&self) -> u64 {
+        let [low, high, top] = self.args.map(Value::as_bits);
+        let rest = self.extra ^ high.rotate_left(11) ^ top.rotate_left(22) ^ self.ty.bits() << 24;
+        FxBuildHasher.hash_one(u64::from(low) << 32 | u64::from(rest))
+    }
+
     #[inline]
     fn identity(&self) -> (Opcode, Type, u128) {
         let words =
@@ -151,23 +159,28 @@ impl Function {
         self.intern(Node::leaf(Opcode::Slot, Type::PTR, slot.as_u32()))
     }
 
+    #[inline]
     pub(super) fn intern(&mut self, node: Node) -> Value {
-        let identity = node.identity();
-        let hash = FxBuildHasher.hash_one(identity);
-        if let Some(&known) =
-            self.constants.find(hash, |&known| self.nodes[known].identity() == identity)
-        {
-            return known;
-        }
+        let is_same = |&known: &Value| self.nodes[known].identity() == node.identity();
+        self.constants
+            .find(node.hash(), is_same)
+            .copied()
+            .unwrap_or_else(|| self.add_constant(node))
+    }
+
+    #[inline(never)]
+    fn add_constant(&mut self, node: Node) -> Value {
         let new = self.push_node(node, Position::unknown());
-        self.constants.insert_unique(hash, new, |&known| {
-            FxBuildHasher.hash_one(self.nodes[known].identity())
-        });
+        self.constants.insert_unique(node.hash(), new, |&known| self.nodes[known].hash());
         new
     }
 
+    pub(super) fn reserve_constants(&mut self, count: usize) {
+        self.constants.reserve(count, |&known| self.nodes[known].hash());
+    }
+
     pub(super) fn rehash_constants(&mut self) {
-        let hash = |&known: &Value| FxBuildHasher.hash_one(self.nodes[known].identity());
+        let hash = |&known: &Value| self.nodes[known].hash();
         for known in std::mem::take(&mut self.constants) {
             self.constants.insert_unique(hash(&known), known, hash);
         }
@@ -183,8 +196,8 @@ impl Function {
     /// The signed number that `value` is, if it is a constant that fits.
     #[inline]
     pub fn as_int(&self, value: Value) -> Option<i64> {
-        let bits = self.as_constant(value)?;
-        self.ty(value).signed(bits).try_into().ok()
+        let (bits, ty) = (self.as_constant(value)?, self.ty(value));
+        if ty == Type::I64 { Some(bits as i64) } else { ty.signed(bits).try_into().ok() }
     }
 
     /// The symbol that `value` is the address of.
@@ -382,6 +395,7 @@ impl Function {
         let node = &self.nodes[inst];
         let mut effects = node.opcode.effects();
         match node.opcode {
+            _ if effects.is_empty() => {}
             Opcode::Udiv | Opcode::Urem | Opcode::Sdiv | Opcode::Srem => {
                 let signed = matches!(node.opcode, Opcode::Sdiv | Opcode::Srem);
                 let safe = |divisor| divisor != 0 && !(signed && divisor == node.ty.mask());
@@ -485,17 +499,38 @@ impl Function {
     /// Brings the operands of `inst` up to date; for a terminator, the arguments on its edges too.
     #[inline]
     pub fn resolve_args(&mut self, inst: Value) {
-        if self.has_forwards {
-            self.map_uses(inst, Self::settle);
+        if self.has_forwards && self.may_be_stale(inst) {
+            self.settle_uses(inst);
         }
+    }
+
+    /// False if no operand of `inst` was replaced. Most need no more than this look.
+    #[inline]
+    fn may_be_stale(&self, inst: Value) -> bool {
+        let node = &self.nodes[inst];
+        let is_stale =
+            |&arg: &Value| self.nodes.get(arg).is_some_and(|it| it.opcode == Opcode::Forward);
+        match node.opcode {
+            opcode if opcode < Opcode::Call => node.args.iter().any(is_stale),
+            _ => {
+                let mut any = false;
+                self.for_each_use(inst, |used| any |= is_stale(&used));
+                any
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn settle_uses(&mut self, inst: Value) {
+        self.map_uses(inst, Self::settle);
     }
 
     /// Brings every operand up to date. It costs nothing if no value was replaced.
     pub fn resolve_all(&mut self) {
         if std::mem::take(&mut self.has_forwards) {
             for inst in self.nodes.keys() {
-                if self.is_placed(inst) {
-                    self.map_uses(inst, Self::settle);
+                if self.is_placed(inst) && self.may_be_stale(inst) {
+                    self.settle_uses(inst);
                 }
             }
         }
@@ -508,7 +543,7 @@ impl Function {
     }
 
     /// Calls `visit` on each operand of `inst`; for a terminator, on its edges' arguments too.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_use(&self, inst: Value, mut visit: impl FnMut(Value)) {
         self.args(inst).iter().for_each(|&arg| visit(arg));
         if self.opcode(inst).is_terminator() {
@@ -536,7 +571,11 @@ impl Function {
             for succ in 0..self.succs(block).len() {
                 let edge = self.succs(block)[succ];
                 for index in 0..self.edge_args(edge).len() {
-                    self.edge_args_mut(edge)[index] = map(self, self.edge_args(edge)[index]);
+                    let arg = self.edge_args(edge)[index];
+                    let new = map(self, arg);
+                    if new != arg {
+                        self.edge_args_mut(edge)[index] = new;
+                    }
                 }
             }
         }

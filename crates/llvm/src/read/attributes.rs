@@ -103,9 +103,11 @@ pub(super) fn value_attributes<'t>(
 ) -> Parsed<ValueAttributes> {
     let (mut passing, mut noalias, mut stated) = (Passing::Plain, false, None);
     while cursor.peek().is_ascii_lowercase() {
+        if cursor.eat_word("noundef") {
+            continue;
+        }
         let start = *cursor;
         match cursor.word() {
-            "noundef" => {}
             "signext" => passing = Passing::SignExtended,
             "zeroext" => passing = Passing::ZeroExtended,
             "noalias" => noalias = true,

@@ -43,11 +43,13 @@ impl<'t> Cursor<'t> {
     }
 
     #[inline]
-    fn advance(&mut self, bytes: usize) {
-        self.at += bytes;
-        while matches!(self.peek(), b' ' | b'\t' | b'\r') {
-            self.at += 1;
+    pub(super) fn advance(&mut self, bytes: usize) {
+        let (text, mut at) = (self.text.as_bytes(), self.at + bytes);
+        while text.get(at).is_some_and(|&byte| byte <= b' ' && matches!(byte, b' ' | b'\t' | b'\r'))
+        {
+            at += 1;
         }
+        self.at = at;
     }
 
     #[inline]
@@ -98,7 +100,12 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     fn word_length(&self, from: usize) -> usize {
-        self.rest().iter().skip(from).take_while(|&&byte| IS_NAME_BYTE[byte as usize]).count()
+        let (text, start) = (self.text.as_bytes(), self.at + from);
+        let mut end = start;
+        while text.get(end).is_some_and(|&byte| IS_NAME_BYTE[byte as usize]) {
+            end += 1;
+        }
+        end - start
     }
 
     /// The next word, which may be empty.
@@ -112,7 +119,7 @@ impl<'t> Cursor<'t> {
         &self.text[self.at..self.at + self.word_length(0)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
         let rest = self.rest();
         let found = rest.starts_with(word.as_bytes())
@@ -123,6 +130,7 @@ impl<'t> Cursor<'t> {
         found
     }
 
+    #[inline(always)]
     pub(super) fn expect_word(&mut self, word: &str) -> Parsed<()> {
         if self.eat_word(word) { Ok(()) } else { self.expected(format_args!("`{word}`")) }
     }
@@ -149,19 +157,23 @@ impl<'t> Cursor<'t> {
     /// The next number, if the whole of the next word is one.
     #[inline]
     pub(super) fn eat_number(&mut self) -> Option<u64> {
-        let (mut number, mut length) = (0u64, 0);
-        for &byte in self.rest() {
-            match byte {
-                b'0'..=b'9' => {
-                    number = number.checked_mul(10)?.checked_add((byte - b'0').into())?
-                }
-                _ if IS_NAME_BYTE[byte as usize] => return None,
-                _ => break,
-            }
-            length += 1;
+        let (text, mut end, mut number) = (self.text.as_bytes(), self.at, 0u64);
+        while let Some(&digit @ b'0'..=b'9') = text.get(end) {
+            (number, end) = (number.wrapping_mul(10).wrapping_add((digit - b'0').into()), end + 1);
         }
-        (length > 0).then(|| self.advance(length))?;
+        match end - self.at {
+            _ if text.get(end).is_some_and(|&byte| IS_NAME_BYTE[byte as usize]) => return None,
+            0 => return None,
+            1..20 => {}
+            _ => number = self.long_number(end)?,
+        }
+        self.advance(end - self.at);
         Some(number)
+    }
+
+    #[cold]
+    fn long_number(&self, end: usize) -> Option<u64> {
+        self.text[self.at..end].parse().ok()
     }
 
     #[inline]

@@ -56,16 +56,28 @@ impl<'t> Types<'t> {
         Self { outline, aggregates: Vec::new(), named: FxHashMap::default(), depth: 0 }
     }
 
-    #[inline]
+    /// Nine in ten are one of three, which are known by their first bytes.
+    #[inline(always)]
     pub(super) fn parse(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Ty> {
+        let common = match cursor.rest() {
+            [b'p', b't', b'r', b',', ..] | [b'p', b't', b'r', b' ', b'%' | b'n' | b'@', ..] => {
+                Type::PTR
+            }
+            [b'i', b'3', b'2', b' ' | b',', ..] => Type::I32,
+            [b'i', b'6', b'4', b' ' | b',', ..] => Type::I64,
+            _ => return self.uncommon(cursor),
+        };
+        cursor.advance(3);
+        Ok(Ty::Scalar(common))
+    }
+
+    fn uncommon(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Ty> {
         if matches!(cursor.peek(), b'%' | b'[' | b'{' | b'<') {
             return self.compound(cursor);
         }
         let start = *cursor;
         Ok(Ty::Scalar(match cursor.word() {
             "ptr" if cursor.peek() != b'a' || cursor.peek_word() != "addrspace" => Type::PTR,
-            "i32" => Type::I32,
-            "i64" => Type::I64,
             "i8" => Type::I8,
             "void" => Type::VOID,
             "float" => Type::F32,

@@ -25,6 +25,9 @@ pub(crate) struct Duplicator {
 impl Duplicator {
     /// Copies `blocks`, which are listed after their dominators.
     pub(crate) fn copy(&mut self, func: &mut Function, blocks: &[Block]) -> &Copies {
+        if self.members.is_empty() {
+            self.family.resize(func.value_count() + func.value_count() / 4);
+        }
         func.duplicate(blocks, &mut self.copies);
         let copies = std::mem::take(&mut self.copies);
         copies.pairs().for_each(|(original, copy)| self.add_copy(original, copy));
@@ -64,17 +67,14 @@ impl Duplicator {
     pub(crate) fn repair(mut self, func: &mut Function, context: &mut Context<'_>) -> Outcome {
         _ = context.settle(func, Outcome::Control);
         let mut uses = Vec::new();
-        for block in func.blocks() {
-            for inst in func.insts(block) {
-                Use::for_each(func, inst, |place, used| {
-                    if let Some(first) = self.family[used]
-                        .expand()
-                        .filter(|_| func.defining_block(used) != Some(block))
-                    {
-                        uses.push((first, place));
-                    }
-                });
-            }
+        for inst in func.insts_unordered() {
+            Use::for_each(func, inst, |place, used| {
+                if let Some(first) = self.family[used].expand()
+                    && func.defining_block(used) != Some(func.block_of(inst))
+                {
+                    uses.push((first, place));
+                }
+            });
         }
         uses.sort_by_key(|&(first, _)| first);
         self.members.sort_unstable();

@@ -1,6 +1,6 @@
 //! What constants decide: operations, loads and branches.
 
-use sinopia_ir::{Block, Edge, Function, Module, Opcode, Operation, Type, Value, evaluate};
+use sinopia_ir::{Block, Data, Edge, Function, Module, Opcode, Operation, Type, Value, evaluate};
 
 /// The constant that a pure `operation` gives on `operands`, if they decide it. An operation that
 /// would be undefined is left alone.
@@ -49,13 +49,17 @@ fn fold_addresses(
 }
 
 /// What a load of `ty` reads at a distance from `anchor`, if that is in constant data.
+#[inline]
 pub(crate) fn constant_in_data(
     func: &mut Function,
     module: &Module,
     (anchor, distance): (Value, i64),
     ty: Type,
 ) -> Option<Value> {
-    let data = module.constant_data(func.as_symbol(anchor)?)?;
+    read_data(func, module.constant_data(func.as_symbol(anchor)?)?, distance, ty)
+}
+
+fn read_data(func: &mut Function, data: &Data, distance: i64, ty: Type) -> Option<Value> {
     let start = u64::try_from(distance).ok()?;
     let end = Some(start + u64::from(ty.bytes())).filter(|&end| end <= data.size)?;
     let first = data.relocations.partition_point(|relocation| relocation.offset + 8 <= start);

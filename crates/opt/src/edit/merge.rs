@@ -19,7 +19,12 @@ pub(crate) fn absorb(func: &mut Function, kept: Value, dropped: Value) {
 }
 
 /// Replaces each parameter of `block` that only ever gets one value, and tells how many there were.
+#[inline]
 pub(crate) fn replace_trivial_params(func: &mut Function, block: Block) -> usize {
+    if func.params(block).is_empty() { 0 } else { replace_among_params(func, block) }
+}
+
+fn replace_among_params(func: &mut Function, block: Block) -> usize {
     let mut replaced = 0;
     for index in 0..func.params(block).len() {
         let param = func.params(block)[index];

@@ -10,7 +10,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             .is_some_and(|callee| context.module.symbols[callee].name.starts_with(CONSTANT_QUERY))
             && func.ty(inst) == Type::I1
     };
-    let queries: Vec<_> = func.all_insts().filter(is_query).collect();
+    let queries: Vec<_> = func.insts_unordered().filter(is_query).collect();
     for &query in &queries {
         let answer = func.args(query)[1..].iter().all(|&arg| func.as_constant(arg).is_some());
         let answer = func.bool(answer);

@@ -30,7 +30,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         controllers: &Frontiers::new(&reversed, &reversed_order, &post_dominators),
         values: Table::new(func.value_count(), false),
         blocks: Table::new(func.block_count(), false),
-        pending: Vec::new(),
+        pending: Vec::with_capacity(func.inst_count()),
     };
     liveness.solve(order.reverse_postorder(), reversed.successors(reversed.entry()));
     let live = liveness.values;

@@ -36,7 +36,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         aliasing: analyses.aliasing(func, context.module),
         observers: observers(func, analyses.order(func), memory),
     };
-    let read_objects = objects_read(func);
+    let mut read_objects = None;
     let mut removed = 0;
     for (state, definition) in memory.states() {
         if let Definition::Write(write, _) = definition
@@ -44,9 +44,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             && !func.flags(write).contains(Flags::VOLATILE)
             && let Some(location) = Location::written_by(func, write)
         {
-            let is_never_read =
-                read_objects.as_ref().is_some_and(|read| !read.contains(&location.object));
-            if is_never_read && search.aliasing.is_private(func, &location)
+            let mut is_never_read = || {
+                let read = read_objects.get_or_insert_with(|| objects_read(func));
+                read.as_ref().is_some_and(|read| !read.contains(&location.object))
+            };
+            if search.aliasing.is_private(func, &location) && is_never_read()
                 || search.is_dead(func, state, location)
             {
                 func.remove(write);
@@ -84,7 +86,7 @@ fn observers(
     order: &DepthFirst<Block>,
     memory: &MemorySsa,
 ) -> Groups<MemoryState, Observer> {
-    let mut pairs = Vec::new();
+    let mut pairs = Vec::with_capacity(func.inst_count());
     for &block in order.reverse_postorder() {
         let may_leave = |&edge| order.retreats(block, func.target(edge));
         let reads = |&inst: &Value| match func.opcode(inst) {

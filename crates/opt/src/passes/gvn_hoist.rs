@@ -6,9 +6,9 @@
 //! any access or fault, and nothing moves past the head of a cycle, which might never be left.
 
 use rustc_hash::FxHashMap;
-use sinopia_analysis::{MemorySsa, Table};
+use sinopia_analysis::{Key, MemorySsa, Table};
 use sinopia_flow::{BitSet, Confluence, DepthFirst, Direction, Dominators, GenKill, solve};
-use sinopia_ir::{Block, Effects, Expr, Flags, Function, Opcode, Place, Value};
+use sinopia_ir::{Block, Effects, Flags, Function, Opcode, Place, Value};
 use smallvec::SmallVec;
 
 use crate::edit::absorb;
@@ -79,7 +79,7 @@ fn repeated_expressions(
     memory: &MemorySsa,
 ) -> Vec<Class> {
     let mut leaders = Table::new(func.value_count(), None);
-    let mut numbers = FxHashMap::<(Expr, u32), (usize, Value)>::with_capacity_and_hasher(
+    let mut numbers = FxHashMap::<Key, (u32, Value)>::with_capacity_and_hasher(
         func.inst_count(),
         Default::default(),
     );
@@ -95,9 +95,9 @@ fn repeated_expressions(
                 opcode if opcode.is_pure() => 0,
                 _ => continue,
             };
-            let numbered = expr.map(|operand| leaders[operand].unwrap_or(operand)).normalized();
-            let next_number = numbers.len();
-            let (number, leader) = *numbers.entry((numbered, state)).or_insert((next_number, inst));
+            let numbered = expr.map(|operand| leaders[operand].unwrap_or(operand));
+            let (key, next_number) = (Key::in_state(numbered, state), numbers.len() as u32);
+            let (number, leader) = *numbers.entry(key).or_insert((next_number, inst));
             if leader != inst {
                 leaders[inst] = Some(leader);
                 repeats.push((number, leader, inst));
@@ -105,7 +105,7 @@ fn repeated_expressions(
         }
     }
     repeats.sort_by_key(|&(number, ..)| number);
-    let class = |members: &[(usize, Value, Value)]| {
+    let class = |members: &[(u32, Value, Value)]| {
         std::iter::once(members[0].1).chain(members.iter().map(|member| member.2)).collect()
     };
     let is_spread = |class: &Class| {

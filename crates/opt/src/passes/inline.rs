@@ -15,13 +15,13 @@ use crate::call_graph::Callee;
 use crate::{Context, Goal, Outcome};
 
 /// The size of callee that any call that is not cold may take, beyond the size of the call.
-const BASE_LIMIT: usize = 24;
+const BASE_LIMIT: usize = 16;
 /// Added for a call in a loop, and for a callee marked `inlinehint`.
-const HOT_BONUS: usize = 56;
-const HINT_BONUS: usize = 32;
+const HOT_BONUS: usize = 64;
+const HINT_BONUS: usize = 40;
 /// Added for each argument that is a constant, and for each that points into a slot.
-const CONSTANT_BONUS: usize = 8;
-const SLOT_BONUS: usize = 16;
+const CONSTANT_BONUS: usize = 4;
+const SLOT_BONUS: usize = 12;
 /// The size of a callee that is inlined because the original can then go.
 const ONLY_USE_LIMIT: usize = 2500;
 /// How deep a chain of such callees may be, since each link optimises all the earlier ones again.
@@ -50,18 +50,22 @@ impl Summary {
         let mut slots = Vec::new();
         let (mut size, mut must_stay) = (0, false);
         for &block in &blocks {
-            let block_size: usize =
-                func.insts(block).map(|inst| crate::size::of_inst(func, inst)).sum();
+            let mut block_size = 0;
+            for inst in func.insts(block) {
+                block_size += crate::size::of_inst(func, inst);
+                if !func.opcode(inst).is_pure() {
+                    must_stay |=
+                        func.direct_callee(inst) == Some(func.symbol) || func.needs_own_frame(inst);
+                }
+                if !func.slots.is_empty() {
+                    func.for_each_use(inst, |used| slots.extend(func.as_slot(used)));
+                }
+            }
             size += if func.opcode(func.terminator(block)) == Opcode::Unreachable {
                 block_size / 4
             } else {
                 block_size
             };
-            for inst in func.insts(block) {
-                must_stay |=
-                    func.direct_callee(inst) == Some(func.symbol) || func.needs_own_frame(inst);
-                func.for_each_use(inst, |used| slots.extend(func.as_slot(used)));
-            }
         }
         slots.sort_unstable();
         slots.dedup();
@@ -80,6 +84,14 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             else {
                 continue;
             };
+            // Most large callees can be refused unseen.
+            let is_large = callee.body.inst_count() > 4 * (BASE_LIMIT + HOT_BONUS + HINT_BONUS);
+            if is_large
+                && !callee.attrs.contains(Attrs::ALWAYSINLINE)
+                && !is_only_use(context, callee)
+            {
+                continue;
+            }
             let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
             if is_possible(func, context.module, call, callee, summary)
                 && pays(func, context, call, callee, summary, size)
@@ -89,6 +101,10 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             }
         }
     }
+    let total = |count: fn(&Function) -> usize| {
+        chosen.iter().map(|each| count(&each.1.body) + 2).sum::<usize>()
+    };
+    func.reserve(total(Function::inst_count) * 3 / 2, total(Function::block_count));
     let mut copies = Copies::default();
     // Last first, so that splitting a block never moves an instruction twice.
     for &(call, callee, summary) in chosen.iter().rev() {
@@ -121,6 +137,13 @@ fn is_possible(
         && agree(&stated.results, &actual.results)
 }
 
+fn is_only_use(context: &Context<'_>, callee: &Callee) -> bool {
+    let symbol = callee.body.symbol;
+    context.module.symbols[symbol].linkage == Linkage::Internal
+        && context.callees.is_some_and(|all| all.mentions(symbol) == 1)
+        && callee.inline_depth < ONLY_USE_DEPTH
+}
+
 fn pays(
     func: &Function,
     context: &Context<'_>,
@@ -131,14 +154,11 @@ fn pays(
 ) -> bool {
     let excess = summary.size.saturating_sub(crate::size::of_inst(func, call));
     if callee.attrs.contains(Attrs::ALWAYSINLINE)
-        || excess == 0 && callee.body.inst_count() <= BASE_LIMIT
+        || excess == 0 && callee.body.inst_count() <= 2 * BASE_LIMIT
     {
         return true;
     }
-    let symbol = callee.body.symbol;
-    let is_only_use = context.module.symbols[symbol].linkage == Linkage::Internal
-        && context.callees.is_some_and(|all| all.mentions(symbol) == 1)
-        && callee.inline_depth < ONLY_USE_DEPTH;
+    let is_only_use = is_only_use(context, callee);
     if caller_size > CALLER_LIMIT
         || summary.stack_bytes > MAX_STACK_BYTES
         || callee.attrs.contains(Attrs::COLD)

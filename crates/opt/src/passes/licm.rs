@@ -5,7 +5,7 @@
 //! fault leaves a loop only if it runs before anything there could end the loop or the program.
 //! Afterwards a store that only its last run matters for sinks to the loop's exits.
 
-use sinopia_analysis::{Aliasing, Analyses, Definition, Location, LoopView, Table};
+use sinopia_analysis::{Analyses, Definition, Location, LoopView, Table};
 use sinopia_flow::{Dominators, Loop, Loops};
 use sinopia_ir::{Block, Builder, Edge, Effects, Flags, Function, Module, Opcode, Place, Value};
 use smallvec::SmallVec;
@@ -25,13 +25,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     }
     let moves = plan_hoists(func, context.module, &context.analyses);
     let loops = context.analyses.loops(func);
-    let sinks = plan_sinks(
-        func,
-        &context.analyses.aliasing(func, context.module),
-        context.analyses.dominators(func),
-        loops,
-        &moves,
-    );
+    let sinks = plan_sinks(func, context.module, &context.analyses, &moves);
 
     let mut outcome = Outcome::Instructions.when(
         context.count("hoisted", moves.order.len()) | context.count("stores sunk", sinks.len()),
@@ -164,11 +158,11 @@ type Exits = SmallVec<[Edge; MAX_SINK_EXITS]>;
 /// The stores to a fixed address that run before every exit, and that nothing in the loop sees.
 fn plan_sinks(
     func: &Function,
-    aliasing: &Aliasing<'_>,
-    tree: &Dominators<Block>,
-    loops: &Loops<Block>,
+    module: &Module,
+    analyses: &Analyses,
     hoists: &Hoists,
 ) -> Vec<(Value, Exits)> {
+    let (loops, tree) = (analyses.loops(func), analyses.dominators(func));
     let mut sinks = Vec::new();
     for view in LoopView::inner_first(loops).filter(|view| view.body().len() <= MAX_SINK_BLOCKS) {
         let insts = || view.body().iter().flat_map(|&block| func.insts(block));
@@ -201,6 +195,7 @@ fn plan_sinks(
         for store in accesses.iter().copied().filter(is_fixed_store) {
             let Some(location) = Location::written_by(func, store) else { continue };
             let interferes = |&other: &Value| {
+                let aliasing = analyses.aliasing(func, module);
                 other != store
                     && (aliasing.may_read(func, other, &location)
                         || aliasing.may_write(func, other, &location))

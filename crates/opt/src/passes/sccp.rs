@@ -28,24 +28,25 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         executable: Table::new(func.edge_count(), false),
         new_blocks: vec![func.entry()],
         lowered: Vec::new(),
+        once_constant: Vec::new(),
         func,
     };
     solver.solve(blocks);
-    let Solver { facts, reached, executable, .. } = solver;
+    let Solver { facts, reached, executable, once_constant, .. } = solver;
 
     let (mut constants, mut branches) = (0, 0);
-    for &block in blocks.iter().filter(|&&block| reached[block]) {
-        let values = func.params(block).iter().copied().chain(func.insts(block));
-        let found: Vec<_> = values
-            .filter_map(|value| {
-                if let Fact::Is(constant) = facts[value] { Some((value, constant)) } else { None }
-            })
-            .collect();
-        if !found.is_empty() {
-            constants += found.len();
-            found.into_iter().for_each(|(value, constant)| func.replace(value, constant));
-            func.retain_params(block, |_| true);
+    let mut with_params = Vec::new();
+    for value in once_constant {
+        if let Fact::Is(constant) = facts[value] {
+            with_params.extend((func.opcode(value) == Opcode::Param).then(|| func.block_of(value)));
+            func.replace(value, constant);
+            constants += 1;
         }
+    }
+    with_params.sort_unstable();
+    with_params.dedup();
+    with_params.into_iter().for_each(|block| _ = func.retain_params(block, |_| true));
+    for &block in blocks.iter().filter(|&&block| reached[block]) {
         if func.succs(block).iter().any(|&edge| !executable[edge]) {
             let taken = func.succs(block).iter().find(|&&edge| executable[edge]);
             func.keep_only_edge(*taken.expect("a block that runs has a known selector"));
@@ -65,6 +66,8 @@ struct Solver<'a> {
     new_blocks: Vec<Block>,
     /// Values that moved down after their users may have seen them.
     lowered: Vec<Value>,
+    /// The values that have been constants, if only for a while.
+    once_constant: Vec<Value>,
 }
 
 impl Solver<'_> {
@@ -113,7 +116,12 @@ impl Solver<'_> {
     #[inline]
     fn lower(&mut self, value: Value, fact: Fact) {
         match self.facts[value] {
-            Fact::Unknown => self.facts[value] = fact,
+            Fact::Unknown => {
+                self.facts[value] = fact;
+                if fact != Fact::Varies {
+                    self.once_constant.push(value);
+                }
+            }
             old @ Fact::Is(_) if old != fact => {
                 self.facts[value] = Fact::Varies;
                 self.lowered.push(value);

@@ -13,7 +13,8 @@ impl Body<'_, '_> {
     pub(super) fn flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
         while !matches!(self.cursor.rest(), [b'i', b'0'..=b'9', ..] | [b'p' | b'%' | b'[', ..]) {
-            flags |= match self.cursor.peek_word() {
+            let word = self.cursor.peek_word();
+            flags |= match word {
                 "nsw" => Flags::NSW,
                 "inbounds" => Flags::INBOUNDS,
                 "nuw" => Flags::NUW,
@@ -26,7 +27,7 @@ impl Body<'_, '_> {
                 }
                 _ => break,
             };
-            self.cursor.word();
+            self.cursor.advance(word.len());
         }
         flags
     }

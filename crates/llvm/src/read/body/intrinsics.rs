@@ -14,11 +14,11 @@ pub(super) struct Argument {
 
 /// The name of an intrinsic without `llvm.` and without the types at its end.
 pub(super) fn base_name(name: &str) -> &str {
-    let is_type =
-        |suffix: &str| matches!(suffix.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]);
     let mut name = name.strip_prefix("llvm.").unwrap_or(name);
-    while let Some((before, _)) = name.rsplit_once('.').filter(|(_, suffix)| is_type(suffix)) {
-        name = before;
+    while let Some(dot) = name.bytes().rposition(|byte| byte == b'.')
+        && matches!(name.as_bytes()[dot..], [_, b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..])
+    {
+        name = &name[..dot];
     }
     name
 }

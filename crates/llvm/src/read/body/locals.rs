@@ -67,10 +67,22 @@ impl<'t> Locals<'t> {
         self.bare_place(cursor)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn bare_place(&mut self, cursor: &mut Cursor<'t>) -> Parsed<usize> {
         let start = *cursor;
         match cursor.eat_number() {
+            Some(number) if number < self.entries.len() as u64 / 2 => Ok(2 * number as usize),
+            number => self.new_place(number, start, cursor),
+        }
+    }
+
+    fn new_place(
+        &mut self,
+        number: Option<u64>,
+        start: Cursor<'t>,
+        cursor: &mut Cursor<'t>,
+    ) -> Parsed<usize> {
+        match number {
             // Numbers count up, so a real one is far smaller than the text.
             Some(number) if number > (start.at + start.rest().len()) as u64 / 4 => {
                 start.fail("this number is out of sequence")

@@ -38,6 +38,7 @@ pub(super) struct BodyReader<'t> {
     types: Types<'t>,
     signatures: FxHashMap<Signature, Sig>,
     locals: Locals<'t>,
+    body_end: memchr::memmem::Finder<'static>,
 }
 
 /// The state of reading one function.
@@ -76,6 +77,7 @@ impl<'t> BodyReader<'t> {
             types: Types::new(symbols.outline),
             signatures: FxHashMap::default(),
             locals: Locals::default(),
+            body_end: memchr::memmem::Finder::new("\n}"),
         }
     }
 
@@ -87,7 +89,7 @@ impl<'t> BodyReader<'t> {
     pub(super) fn read(&mut self, definition: &Definition<'t>) -> Parsed<(Function, bool)> {
         let mut func = self.module().start_body(definition.symbol);
         // A line of IR is about fifty bytes.
-        let bytes = memchr::memmem::find(definition.head.rest(), b"\n}").unwrap_or(0);
+        let bytes = self.body_end.find(definition.head.rest()).unwrap_or(0);
         func.reserve(bytes / 40, bytes / 320);
         self.locals.clear();
         let label = func.entry();
@@ -173,7 +175,12 @@ impl Body<'_, '_> {
             _ => None,
         };
         let word_start = self.cursor;
-        let word = self.cursor.name()?;
+        let word = match self.cursor.peek() {
+            b'l' if self.cursor.eat_word("load") => "load",
+            b's' if self.cursor.eat_word("store") => "store",
+            b'g' if self.cursor.eat_word("getelementptr") => "getelementptr",
+            _ => self.cursor.name()?,
+        };
         if self.cursor.eat(b':') {
             return self.start_block(start);
         }
@@ -237,13 +244,22 @@ impl Body<'_, '_> {
     /// Reads what is left of a list such as `, align 4, !tbaa !7, !dbg !9`.
     #[inline]
     fn attachments(&mut self) -> Parsed<Attachments> {
+        if self.cursor.peek() == b',' {
+            self.some_attachments()
+        } else {
+            Ok(Attachments::default())
+        }
+    }
+
+    fn some_attachments(&mut self) -> Parsed<Attachments> {
         let mut found = Attachments::default();
         while self.cursor.eat(b',') {
             if self.cursor.eat_word("align") {
                 found.align = Some(super::attributes::alignment(&mut self.cursor)?);
                 continue;
             }
-            let kind = self.cursor.marked(b'!')?;
+            let kind =
+                if self.cursor.eat_word("!tbaa") { "tbaa" } else { self.cursor.marked(b'!')? };
             self.cursor.expect(b'!')?;
             match (kind, self.cursor.eat_number()) {
                 ("tbaa", Some(node)) => found.tag = self.reader.symbols.metadata.tag(node),

@@ -8,6 +8,7 @@ use crate::Outcome;
 use crate::edit::constant_in_data;
 
 impl Combiner<'_> {
+    #[inline]
     pub(super) fn simplify_effect(&mut self, inst: Value) {
         let changed = match self.func.opcode(inst) {
             _ if self.func.flags(inst).contains(Flags::VOLATILE) => None,

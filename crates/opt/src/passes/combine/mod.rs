@@ -107,13 +107,13 @@ impl Combiner<'_> {
         self.rewrites += replace_trivial_params(self.func, block);
         for param in params {
             let value = self.func.resolve(param);
-            if value == param {
+            if value == param && self.func.ty(param).is_int() {
                 let incoming = self
                     .func
                     .incoming(param)
                     .map(|(_, arg)| self.known_bits(self.func.resolve(arg)));
                 self.facts[param].known = incoming.reduce(KnownBits::join).unwrap_or_default();
-            } else {
+            } else if value != param {
                 // The arguments that went stay counted, which errs on the safe side.
                 self.acquire(value, self.facts[param].uses);
             }
@@ -139,9 +139,12 @@ impl Combiner<'_> {
                 }
             }
         }
-        let known = KnownBits::of(self.func, inst, |operand| self.known_bits(operand));
         let ty = self.func.ty(inst);
-        if ty.is_int() && u128::from(known.zeros | known.ones) == ty.mask() {
+        if !ty.is_int() {
+            return inst;
+        }
+        let known = KnownBits::of(self.func, inst, |operand| self.known_bits(operand));
+        if u128::from(known.zeros | known.ones) == ty.mask() {
             self.rewrites += 1;
             let constant = self.func.constant(ty, known.ones.into());
             return self.replace(inst, constant);
@@ -155,6 +158,9 @@ impl Combiner<'_> {
     fn canonicalize(&mut self, inst: Value) -> Option<Rewrite> {
         let expr = self.func.expr(inst);
         let [a, b, _] = expr.args;
+        if !self.func.opcode(a).is_floating() && expr.opcode != Opcode::Fdiv {
+            return None;
+        }
         if let Some(constant) =
             fold_operation(self.func, self.module, self.func.operation(inst), expr.operands())
         {

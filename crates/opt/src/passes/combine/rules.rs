@@ -1,6 +1,6 @@
 //! The matcher that is generated from `crates/rules`, and what it calls.
 
-use sinopia_ir::{Class, Expr, Flags, Opcode, Operation, Resize, Type, Value, evaluate};
+use sinopia_ir::{Class, Expr, Flags, Opcode, Operation, Resize, Type, Value, evaluate_inline};
 
 use super::{Combiner, Rewrite};
 
@@ -41,14 +41,15 @@ impl Combiner<'_> {
 }
 
 /// A constant part of a rule; none if it is poison or undefined.
-fn fold(
-    opcode: Opcode,
+#[inline]
+fn fold<const OPCODE: usize>(
     flags: Flags,
     ty: Type,
     operand_ty: Type,
     operands: &[Option<u128>],
 ) -> Option<u128> {
-    evaluate(Operation { opcode, flags, ty, operand_ty }, operands).ok()?
+    let opcode = Opcode::ALL[OPCODE];
+    evaluate_inline(Operation { opcode, flags, ty, operand_ty }, operands).ok()?
 }
 
 fn fitted(ty: Type, number: u128) -> Option<u128> {

@@ -30,7 +30,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         available: AvailableExpressions::new(func, tree),
         func,
     };
-    let mut candidates = Vec::new();
+    let mut candidates = Vec::with_capacity(numbering.func.inst_count() / 3);
     let (mut params, mut redundant) = (0, 0);
     for &block in tree.preorder() {
         params += params::merge_congruent(numbering.func, block);

@@ -23,8 +23,8 @@ impl Facts {
     pub(super) fn new(func: &Function) -> Self {
         Self {
             ranges: Table::new(func.value_count(), None),
-            orders: FxHashMap::default(),
-            log: Vec::new(),
+            orders: FxHashMap::with_capacity_and_hasher(func.block_count() / 4, Default::default()),
+            log: Vec::with_capacity(func.block_count()),
         }
     }
 
@@ -109,7 +109,7 @@ impl Facts {
     }
 
     fn assume(&mut self, func: &Function, condition: Value, truth: bool, depth: usize) {
-        self.narrow(func, condition, Range::exactly(Type::I1, truth.into()));
+        self.assign(func, condition, Range::exactly(Type::I1, truth.into()));
         let Expr { opcode, args: [a, b, _], .. } = func.expr(condition);
         if opcode.is_int_compare() {
             self.assume_comparison(
@@ -135,17 +135,16 @@ impl Facts {
         if ty.is_int() && Range::tracks(ty) {
             let (left, right) = (self.range(func, a), self.range(func, b));
             self.narrow_with_operand(func, a, left.given(opcode, right, ty));
-            self.narrow_with_operand(
-                func,
-                b,
-                right.given(opcode.swapped().unwrap_or(opcode), left, ty),
-            );
+            if !func.opcode(b).is_floating() {
+                let swapped = opcode.swapped().unwrap_or(opcode);
+                self.narrow_with_operand(func, b, right.given(swapped, left, ty));
+            }
         }
     }
 
-    /// Narrows `value`, and the value that it extends or is a constant away from.
+    /// Gives `value` a narrower `range`, and narrows what it extends or is a constant away from.
     fn narrow_with_operand(&mut self, func: &Function, value: Value, range: Range) {
-        self.narrow(func, value, range);
+        self.assign(func, value, range);
         let Expr { opcode, ty, args: [operand, offset, _] } = func.expr(value);
         match opcode {
             Opcode::Zext | Opcode::Sext => {
@@ -163,9 +162,14 @@ impl Facts {
     }
 
     fn narrow(&mut self, func: &Function, value: Value, range: Range) {
+        self.assign(func, value, self.range(func, value).meet(range, func.ty(value)));
+    }
+
+    #[inline]
+    fn assign(&mut self, func: &Function, value: Value, range: Range) {
         if let Some(&old) = self.ranges.get(value).filter(|_| !func.opcode(value).is_floating()) {
             self.log.push(Undo::Range(value, old));
-            self.ranges[value] = Some(self.range(func, value).meet(range, func.ty(value)));
+            self.ranges[value] = Some(range);
         }
     }
 }

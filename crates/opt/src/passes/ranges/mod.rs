@@ -102,11 +102,14 @@ impl Walk<'_> {
             .first()
             .and_then(|&selector| decided_edge(func, block, selector));
         for &edge in func.succs(block) {
-            if func.edge_args(edge).is_empty() || decided.is_some_and(|taken| taken != edge) {
+            let args = func.edge_args(edge);
+            if args.is_empty() || decided.is_some_and(|taken| taken != edge) {
                 continue;
             }
             let (mark, target) = (self.facts.mark(), func.target(edge));
-            self.facts.assume_taken(func, edge);
+            if args.iter().any(|&arg| func.ty(arg).is_int() && !func.opcode(arg).is_floating()) {
+                self.facts.assume_taken(func, edge);
+            }
             for (arrivals, &arg) in
                 self.arrivals[self.first_param[target]..].iter_mut().zip(func.edge_args(edge))
             {

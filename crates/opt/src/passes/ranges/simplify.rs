@@ -9,6 +9,9 @@ use super::Facts;
 #[inline]
 pub(super) fn instruction(func: &mut Function, facts: &mut Facts, inst: Value) -> bool {
     let mut changed = false;
+    if matches!(func.opcode(inst), Opcode::Load | Opcode::Jump | Opcode::Call) {
+        return false;
+    }
     for index in 0..func.opcode(inst).arity().unwrap_or(func.args(inst).len().min(1)) {
         let operand = func.arg(inst, index);
         let is_variable = func.ty(operand).is_int() && !func.opcode(operand).is_floating();

@@ -61,15 +61,16 @@ impl Scan {
         for &block in tree.preorder() {
             for inst in func.insts(block) {
                 let mut index = 0;
-                func.for_each_use(inst, |used| {
-                    if let Some((slot, offset)) = scan.origin(used) {
-                        match scan.size_touched(func, inst, index, slot, offset) {
-                            Some(size) => touches.push((slot, Touch { inst, size, offset })),
-                            None => scan.escaped[slot] = true,
+                func.for_each_use(
+                    inst,
+                    #[inline(always)]
+                    |used| {
+                        if let Some((slot, offset)) = scan.origin(used) {
+                            scan.touch(func, inst, index, (slot, offset), &mut touches);
                         }
-                    }
-                    index += 1;
-                });
+                        index += 1;
+                    },
+                );
             }
         }
         scan.touches = Groups::new(slot_count, touches.iter().copied());
@@ -80,6 +81,21 @@ impl Scan {
     #[inline]
     pub(super) fn origin(&self, address: Value) -> Option<(Slot, u64)> {
         Some(self.origins[self.origin_of.get(address)?.checked_sub(1)? as usize])
+    }
+
+    #[inline(never)]
+    fn touch(
+        &mut self,
+        func: &Function,
+        inst: Value,
+        index: usize,
+        (slot, offset): (Slot, u64),
+        touches: &mut Vec<(Slot, Touch)>,
+    ) {
+        match self.size_touched(func, inst, index, slot, offset) {
+            Some(size) => touches.push((slot, Touch { inst, size, offset })),
+            None => self.escaped[slot] = true,
+        }
     }
 
     fn derive(&mut self, address: Value, slot: Slot, offset: u64) {
