@@ -1,0 +1,9 @@
+//! Links the command at a fixed address, as C compilers are. Relocating it would take a fifth of the
+//! time of compiling a small file.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if std::env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|library| library == "gnu") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+}
