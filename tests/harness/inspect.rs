@@ -8,7 +8,7 @@ use std::process::Command;
 
 use libtest_mimic::{Failed, Trial};
 use serde_json::Value;
-use sinopia::inspect::{Analysis, Request, Solver, Sources, analyze};
+use sinopia::inspect::{Analysis, CLANG_FLAGS, Request, Solver, Sources, analyze};
 use sinopia::{Compiler, Level, Options, Source};
 
 use crate::support::{
@@ -90,7 +90,13 @@ fn relations_survive_loops() -> Verdict {
 
 /// Every analysis takes every test program, and each solver that takes it too agrees.
 fn every_analysis_and_solver() -> Verdict {
-    let options = Options { level: Level::O0, as_written: true, debug: true, ..Options::default() };
+    let options = Options {
+        level: Level::O0,
+        as_written: true,
+        debug: true,
+        c_flags: CLANG_FLAGS.iter().map(Into::into).collect(),
+        ..Options::default()
+    };
     let mut agreed = [0; Solver::ALL.len()];
     for path in [files("tests/toy", &["toy"]), files("tests/inspect", &["toy", "c"])].concat() {
         let (module, mut sources) =

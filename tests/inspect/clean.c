@@ -71,3 +71,28 @@ int cases(int k) {
     }
     return k;
 }
+
+#define nothing(x)
+int constant(int k) {
+    const int limit = 4;
+    if (k > limit) {
+        return 0;
+    }
+    nothing(k);
+    return k;
+}
+
+int leaves_early(int *stop) {
+    int a[10] = {0};
+    for (int i = 0; i <= 10; i++) {
+        a[i] = 1;
+        if (stop[i])
+            break;
+    }
+    for (int i = 0; i < 20; i++)
+        if (stop[i])
+            a[i] = 2;
+    for (int i = 0; i <= 10; i += 3)
+        a[i] = 3;
+    return a[0];
+}

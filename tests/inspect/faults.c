@@ -65,3 +65,38 @@ int by_zero(int a, int b) {
         return a / b;
     return a % b;
 }
+
+int after_both(int a) {
+    if (a) {
+        return 1;
+    } else {
+        return 2;
+    }
+    return 3;
+}
+
+int folded(void) {
+    const int zero = 0;
+    return 10 / zero;
+}
+
+static int peek(int *p) { return *p; }
+int read_by_callee(void) {
+    int x;
+    return peek(&x);
+}
+
+void one_too_many(void) {
+    int a[10];
+    for (int i = 0; i <= 10; i++)
+        a[i] = 0;
+    for (int i = 9; i >= 0; i--)
+        a[i - 1] = 0;
+}
+
+struct record { int cells[4], after; };
+int inner_array(struct record *record) { return record->cells[4]; }
+int through_a_pointer(void) {
+    int a[3] = {0}, *p = a + 1;
+    return p[2];
+}

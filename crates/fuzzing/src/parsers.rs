@@ -7,8 +7,12 @@ use crate::Checked;
 fn check_reader(path: &str, bytes: &[u8]) -> Result<Checked, String> {
     let source =
         Source::new(path, String::from_utf8_lossy(bytes)).map_err(|error| error.to_string())?;
-    let compiled = Compiler::new(Options { verify: true, ..Options::default() })
-        .and_then(|mut compiler| compiler.compile(&source, Format::Object));
+    let compiled = Compiler::new(Options {
+        verify: true,
+        debug: bytes.len().is_multiple_of(2),
+        ..Options::default()
+    })
+    .and_then(|mut compiler| compiler.compile(&source, Format::Object));
     match compiled {
         Err(Error::Bug(what)) => Err(what),
         Err(refusal) if refusal.to_string().is_empty() => Err("an error has no message".into()),

@@ -14,6 +14,17 @@ pub use check::{Finding, Findings, Place, Rule, check};
 pub use model::Sources;
 pub use sinopia_flow::Solver;
 
+/// What to give clang when it reads C for [`analyze`] and [`check`].
+pub const CLANG_FLAGS: &[&str] = &[
+    "-w",
+    // With a directory of its own, clang would shorten the paths that it was given.
+    "-fdebug-compilation-dir=.",
+    // These checks show the length of an array inside a struct, and a division that clang folds.
+    "-fsanitize=array-bounds,integer-divide-by-zero",
+    "-fsanitize-minimal-runtime",
+    "-fno-sanitize-recover=all",
+];
+
 /// The functions that taint comes from, and those that it must not reach.
 #[derive(Clone, Debug, Default)]
 pub struct Taint {

@@ -133,8 +133,7 @@ impl Common {
             debug: true,
             ..self.settings.options()
         };
-        // With a directory of its own, clang would shorten the paths that it was given.
-        options.c_flags.extend(["-w", "-fdebug-compilation-dir=."].map(Into::into));
+        options.c_flags.extend(inspect::CLANG_FLAGS.iter().map(Into::into));
         let (mut compiler, mut sources) = (Compiler::new(options)?, Sources::default());
         let modules: Vec<_> = inputs
             .iter()

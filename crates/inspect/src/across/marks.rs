@@ -1,6 +1,6 @@
 //! The IFDS problems: where values with a mark, "uninitialised" or "tainted", can get to.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sinopia_analysis::Location;
 use sinopia_flow::{Interprocedural, Tabulation};
 use sinopia_ir::{Opcode, Symbol, Type, Value};
@@ -25,12 +25,15 @@ const COPIERS: &[&str] = &[
     "vsprintf",
 ];
 
+/// Where the addresses of variables are taken while they may have no value.
+pub(crate) type Lent = FxHashMap<Site, Vec<Object>>;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Mark<'a> {
     /// Scalar variables without a value, and what is computed from them.
     Uninitialized,
-    /// Only the scalar variables without a value whose addresses are taken.
-    UninitializedByAddress,
+    /// Only these variables without a value, and nothing that is computed from them.
+    Lent(&'a Lent),
     Tainted(&'a Taint),
 }
 
@@ -153,7 +156,7 @@ impl<'a> Marks<'a> {
         let size = match object {
             Object::Local(owner, slot) => Some(self.graph.body(owner).func.slots[slot].size),
             Object::Global(symbol) => self.graph.module.data_of(symbol).map(|data| data.size),
-            Object::Foreign(..) => None,
+            Object::Foreign(..) | Object::Text => None,
         };
         Location::written_by(func, inst).is_some_and(|written| {
             Some(written.size) == size && self.pointers.of(func, func.arg(inst, 0)) == [object]
@@ -187,7 +190,10 @@ impl<'a> Marks<'a> {
     /// Reports what `inst` marks anew, given `fact`.
     fn spread(&self, body: &Body, inst: Value, fact: Fact, emit: &mut impl FnMut(Fact)) {
         let (func, args) = (body.func, body.func.args(inst));
-        let is_variable = |object: &Object| !matches!(object, Object::Global(symbol) if self.graph.module.constant_data(*symbol).is_some());
+        let is_variable = |object: &Object| match *object {
+            Object::Global(symbol) => self.graph.module.constant_data(symbol).is_none(),
+            other => other != Object::Text,
+        };
         let held = |pointer: Value| {
             self.pointers.of(func, pointer).iter().copied().filter(is_variable).map(Fact::Held)
         };
@@ -202,7 +208,7 @@ impl<'a> Marks<'a> {
             (Opcode::LifetimeStart, _) if fact == Fact::Zero => {
                 held(args[0]).filter(|&fact| self.starts_marked(fact)).for_each(emit)
             }
-            (_, Mark::UninitializedByAddress) => {}
+            (_, Mark::Lent(_)) => {}
             (Opcode::Load, _) if carried(args) => emit(Fact::Value(inst)),
             (Opcode::Store, _) if fact == Fact::Value(args[1]) => held(args[0]).for_each(emit),
             (Opcode::Memcpy | Opcode::Memmove | Opcode::Memset, _) if carried(&args[1..2]) => {
@@ -234,17 +240,14 @@ impl<'a> Marks<'a> {
 
     fn starts_marked(&self, fact: Fact) -> bool {
         let Fact::Held(object) = fact else { return false };
-        self.graph.variable(object).is_some_and(|variable| match self.mark {
-            Mark::Uninitialized => variable.scalar.is_some(),
-            Mark::UninitializedByAddress => variable.scalar.is_some() && variable.escapes,
-            Mark::Tainted(_) => false,
-        })
+        matches!(self.mark, Mark::Uninitialized)
+            && self.graph.variable(object).is_some_and(|variable| variable.scalar.is_some())
     }
 }
 
 /// The name that the source has for a function that the C library's headers rename.
 fn source_name(name: &str) -> &str {
-    name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_").trim_end_matches("64")
+    name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_")
 }
 
 impl Interprocedural for Marks<'_> {
@@ -254,6 +257,12 @@ impl Interprocedural for Marks<'_> {
 
     fn step(&self, site: Site, fact: Fact, emit: &mut impl FnMut(Site, Fact, ())) {
         let body = self.graph.body(site.function);
+        if let (Fact::Zero, Mark::Lent(lent)) = (fact, self.mark) {
+            lent.get(&site)
+                .into_iter()
+                .flatten()
+                .for_each(|&object| emit(site, Fact::Held(object), ()));
+        }
         let mut after = |fact| self.graph.pass_on(site, fact, |next, fact| emit(next, fact, ()));
         let Some(inst) = site.inst else {
             let locals = body
@@ -316,7 +325,7 @@ impl Interprocedural for Marks<'_> {
                 .filter(|pair| pair.0 == value)
                 .for_each(|(_, result)| after(Fact::Value(result))),
             // A caller that looks at the result is taken to know whether the callee set the variable.
-            (Fact::Held(object), Mark::UninitializedByAddress)
+            (Fact::Held(object), Mark::Lent(_))
                 if body.use_counts[call] > 0 && self.initialized.contains(&object) => {}
             (Fact::Held(object @ Object::Local(owner, _)), _)
                 if owner == exit.function && !self.is_passed(body, call, object) => {}

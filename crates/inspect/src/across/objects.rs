@@ -13,6 +13,8 @@ pub(crate) enum Object {
     Global(Symbol),
     /// What a call that leaves the program gives, or what a caller outside it passes.
     Foreign(Symbol, Value),
+    /// Every string literal.
+    Text,
 }
 
 impl Object {
@@ -22,15 +24,21 @@ impl Object {
         local.or_else(|| func.as_symbol(address).map(Self::Global))
     }
 
+    /// The object that stands for it in sets of targets.
+    pub(super) fn representative(self, graph: &Supergraph) -> Self {
+        let Self::Global(symbol) = self else { return self };
+        let is_literal = [".str", "text."]
+            .iter()
+            .any(|start| graph.module.symbols[symbol].name.starts_with(start));
+        if is_literal && graph.module.constant_data(symbol).is_some() { Self::Text } else { self }
+    }
+
     /// Its name as seen from the function `from`, unless it is a temporary.
     pub(crate) fn name(self, graph: &Supergraph, from: Symbol) -> Option<String> {
         let (owner, name) = match self {
             Self::Local(owner, _) => (owner, graph.variable(self)?.name.clone()),
-            Self::Global(symbol) => {
-                let name = &graph.module.symbols[symbol].name;
-                let is_text = name.starts_with(".str") || name.starts_with("text.");
-                return Some(if is_text { "(a string)".into() } else { name.clone() });
-            }
+            Self::Global(symbol) => return Some(graph.module.symbols[symbol].name.clone()),
+            Self::Text => return Some("(a string)".into()),
             Self::Foreign(owner, value) => {
                 let (body, func) = (graph.body(owner), graph.body(owner).func);
                 let holder = body.variables.all.iter().find(|variable| {

@@ -33,6 +33,10 @@ enum Holder {
     AddressOf(Object),
     Value(Symbol, Value),
     Result(Symbol),
+    /// What is loaded through the holder with this number.
+    Loaded(u32),
+    /// What is stored through it.
+    Stored(u32),
 }
 
 impl Holder {
@@ -95,6 +99,24 @@ impl Constraints {
         );
         self.addresses.push((pointer, object));
         self.addresses.extend((!is_fresh).then_some((object, object)));
+    }
+
+    /// Leaves one load and one store for each pointer, since each costs a copy for every target.
+    fn share_accesses(&mut self) {
+        for (to, pointer) in std::mem::take(&mut self.loads) {
+            let loaded = self.number(Holder::Loaded(pointer));
+            self.copies.push((to, loaded));
+            self.loads.push((loaded, pointer));
+        }
+        for (pointer, from) in std::mem::take(&mut self.stores) {
+            let stored = self.number(Holder::Stored(pointer));
+            self.copies.push((stored, from));
+            self.stores.push((pointer, stored));
+        }
+        for pairs in [&mut self.addresses, &mut self.copies, &mut self.loads, &mut self.stores] {
+            pairs.sort_unstable();
+            pairs.dedup();
+        }
     }
 
     fn add_function(&mut self, graph: &Supergraph, func: &Function, scope: Scope) {
@@ -212,13 +234,15 @@ impl PointsTo {
         graph.bodies.iter().for_each(|body| input.add_function(graph, body.func, scope));
         for (symbol, data) in graph.module.symbols.iter().filter(|_| scope == Scope::Everything) {
             for target in data.kind.mentions() {
-                let pair = [symbol, target]
-                    .map(|symbol| input.number(Holder::Contents(Object::Global(symbol))));
+                let pair = [symbol, target].map(|symbol| {
+                    input.number(Holder::Contents(Object::Global(symbol).representative(graph)))
+                });
                 input.addresses.push(pair.into());
             }
         }
         for (pointer, holder) in (0..).zip(input.holders.clone()) {
             let Holder::AddressOf(object) = holder else { continue };
+            let object = object.representative(graph);
             let is_function = matches!(object, Object::Global(symbol) if graph.defines(symbol));
             if scope == Scope::Everything
                 || is_function
@@ -228,6 +252,7 @@ impl PointsTo {
                 input.addresses.push((pointer, contents));
             }
         }
+        input.share_accesses();
         let derivations = Cell::new(0);
         let spend = || derivations.replace(derivations.get() + 1) < MAX_DERIVATIONS;
         let solved = ascent::ascent_run! {

@@ -6,6 +6,8 @@ use cranelift_entity::EntityRef;
 use serde_json::json;
 use sinopia_flow::{Adjacency, Graph, Letter, Node, Traces, reaching, witness};
 
+use sinopia_ir::Opcode;
+
 use super::{FunctionReport, LineFacts, arrows, sorted};
 use crate::model::{Body, Line};
 
@@ -55,8 +57,8 @@ pub(super) fn line_edges(body: &Body) -> Vec<(u32, u32)> {
     edges.into_iter().collect()
 }
 
-/// The regular expression of the traces, with `label` for the line at each place of `lines`.
-fn traces(body: &Body, lines: &[Line], label: impl Fn(usize) -> usize) -> Option<String> {
+/// The regular expression of the traces, with a label for each of `lines`, or none to leave it out.
+fn traces(body: &Body, lines: &[Line], labels: &[Option<u32>]) -> Option<String> {
     // The outside comes after the lines.
     let node = |line: u32| {
         Node::new(lines.binary_search_by_key(&line, |line| line.number).unwrap_or(lines.len()))
@@ -65,9 +67,10 @@ fn traces(body: &Body, lines: &[Line], label: impl Fn(usize) -> usize) -> Option
         line_edges(body).into_iter().partition(|edge| edge.1 == 0);
     let edges: Vec<_> = inner.into_iter().map(|(from, to)| (node(from), node(to))).collect();
     let graph = Adjacency::new(lines.len() + 1, node(0), &edges);
-    let gap = if (0..lines.len()).all(|place| label(place) < 10) { "" } else { " " };
-    let name =
-        |place: usize| if place < lines.len() { label(place).to_string() } else { String::new() };
+    let gap = if labels.iter().flatten().all(|&label| label < 10) { "" } else { " " };
+    let name = |place: usize| {
+        labels.get(place).copied().flatten().map_or(String::new(), |label| label.to_string())
+    };
     Traces::new(&graph, leaving.into_iter().map(|edge| node(edge.0))).to_text(
         name,
         gap,
@@ -97,14 +100,22 @@ fn live_path(
 pub(super) fn report(body: &Body) -> FunctionReport {
     let (points, graph) = (&body.points, &body.points.graph);
     let (lines, mut report) = (body.lines(), FunctionReport::default());
-    let by_line = traces(body, &lines, |place| lines[place].number as usize);
-    let by_statement = traces(body, &lines, |place| place + 1);
+    let by_line = traces(body, &lines, &Vec::from_iter(lines.iter().map(|line| Some(line.number))));
+    let is_jump = |line: &Line| {
+        body.func.opcode(body.start_of(line)) == Opcode::Jump && line.points.len() == 1
+    };
+    let mut numbers = 1..;
+    let by_statement = traces(
+        body,
+        &lines,
+        &Vec::from_iter(lines.iter().map(|line| if is_jump(line) { None } else { numbers.next() })),
+    );
     report.summary.push(format!("traces: {}", by_line.as_deref().unwrap_or("(too long to show)")));
     report.summary.extend(
         by_statement
             .iter()
             .filter(|_| by_statement != by_line)
-            .map(|text| format!("counting the rows from 1: {text}")),
+            .map(|text| format!("numbering the statements from 1, without bare jumps: {text}")),
     );
     report.detail("traces", by_line);
     report.detail("numbered_traces", by_statement);

@@ -1,7 +1,7 @@
 //! Statements that control never comes to, and loops that it never leaves.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashSet;
+
 use sinopia_analysis::numeric::{Invariants, Unrelated};
 use sinopia_flow::{Adjacency, BitSet, reaching};
 use sinopia_ir::{Attrs, Block, Edge, Function, Opcode, Symbol, Value};
@@ -88,39 +88,37 @@ pub(super) fn unreachable(
     }));
 }
 
-/// Whether `inst` is a call that may not come back, given that those of `stopping` may not.
-fn may_stop(body: &Body, inst: Value, stopping: &FxHashSet<Symbol>) -> bool {
-    let Some(call) = body
-        .func
-        .as_call(inst)
-        .filter(|_| Trap::of(body.module, body.func, body.func.block_of(inst)).is_none())
-    else {
-        return false;
-    };
-    call.attrs.contains(Attrs::NORETURN)
-        || body.func.direct_callee(inst).is_none_or(|callee| stopping.contains(&callee))
-}
-
 /// The functions that may end the program, or jump out of their callers.
-pub(super) fn stopping_functions(graph: &Supergraph) -> FxHashSet<Symbol> {
-    let symbols = graph.module.symbols.iter();
-    let mut stopping: FxHashSet<_> = symbols
-        .filter(|(_, data)| ENDINGS.contains(&data.name.as_str()))
-        .map(|(symbol, _)| symbol)
-        .collect();
-    let mut calls = Vec::new();
-    for body in graph.bodies {
-        calls.extend(
-            body.func
-                .all_insts()
-                .filter_map(|inst| Some((body.func.symbol, body.func.direct_callee(inst)?))),
-        );
-        if body.func.all_insts().any(|inst| may_stop(body, inst, &stopping)) {
-            stopping.insert(body.func.symbol);
+pub(super) struct Stopping(BitSet);
+
+impl Stopping {
+    pub(super) fn new(graph: &Supergraph) -> Self {
+        let (symbols, none) = (&graph.module.symbols, Self(BitSet::default()));
+        let mut stopping: Vec<_> = symbols
+            .keys()
+            .filter(|&symbol| ENDINGS.contains(&symbols[symbol].name.as_str()))
+            .collect();
+        let mut calls = Vec::new();
+        for body @ &Body { func, .. } in graph.bodies {
+            calls.extend(
+                func.all_insts().filter_map(|inst| Some((func.symbol, func.direct_callee(inst)?))),
+            );
+            stopping.extend(
+                func.all_insts().any(|inst| none.includes(body, inst)).then_some(func.symbol),
+            );
         }
+        Self(reaching(&Adjacency::new(symbols.len(), Symbol::new(0), &calls), stopping))
     }
-    let calls = Adjacency::new(graph.module.symbols.len(), Symbol::new(0), &calls);
-    reaching(&calls, stopping).iter().map(Symbol::new).collect()
+
+    /// Whether `inst` is a call that may not come back. A failed check does not count.
+    pub(super) fn includes(&self, body: &Body, inst: Value) -> bool {
+        let func = body.func;
+        func.as_call(inst).is_some_and(|call| {
+            let may_stop = call.attrs.contains(Attrs::NORETURN)
+                || func.direct_callee(inst).is_none_or(|callee| self.0.contains(callee.index()));
+            may_stop && Trap::of(body.module, func, func.block_of(inst)).is_none()
+        })
+    }
 }
 
 /// Reports each set of blocks that all lead to each other, and to nothing else.
@@ -128,7 +126,7 @@ pub(super) fn endless_loops(
     body: &Body,
     invariants: &Invariants<Unrelated>,
     doomed: &[Block],
-    stopping: &FxHashSet<Symbol>,
+    stopping: &Stopping,
     found: &mut Vec<Finding>,
 ) {
     let (func, order) = (body.func, body.analyses.order(body.func));
@@ -137,7 +135,7 @@ pub(super) fn endless_loops(
     };
     let ends = |&block: &Block| {
         matches!(func.opcode(func.terminator(block)), Opcode::Return | Opcode::Unreachable)
-            || func.insts(block).any(|inst| may_stop(body, inst, stopping))
+            || func.insts(block).any(|inst| stopping.includes(body, inst))
     };
     let forward = subgraph(func, false, is_taken);
     let blocks = order.reverse_postorder().iter().copied();

@@ -1,6 +1,7 @@
 //! Faults that the analyses can show.
 
 mod control;
+mod counted;
 mod render;
 mod taint;
 mod values;
@@ -11,12 +12,15 @@ use sinopia_analysis::numeric::{Invariants, Unrelated};
 use sinopia_ir::{Module, Position};
 
 pub(crate) use self::taint::tainted_sinks;
-use crate::across::{Mark, Marks, Supergraph};
+use crate::across::{Lent, Mark, Marks, Supergraph};
 use crate::model::{Body, bodies};
 use crate::{Error, Sources, Taint};
 
 /// How many instructions may be interpreted for each one of a function, and besides.
 const BUDGET: (usize, usize) = (20, 50_000);
+
+/// Of a longer path, a finding keeps only the end.
+const MAX_PATH: usize = 200;
 
 macro_rules! rules {
     ($($rule:ident $name:literal $level:literal $summary:literal;)*) => {
@@ -52,7 +56,7 @@ rules! {
     DeadStore "dead-store" "warning" "A variable is given a value that nothing reads.";
     Unreachable "unreachable" "warning" "A statement can never run.";
     NoExit "no-exit" "warning" "A loop can never be left.";
-    OutOfBounds "out-of-bounds" "error" "An access lies outside its object whenever it runs.";
+    OutOfBounds "out-of-bounds" "error" "An access lies outside its object whenever it runs, or on the last trip of its loop.";
     DivisionByZero "division-by-zero" "error" "A divisor is zero whenever the division runs.";
     Taint "taint" "warning" "What a source gave may reach a sink.";
 }
@@ -115,7 +119,7 @@ impl Finding {
     fn along(self, path: impl IntoIterator<Item = Place>) -> Self {
         let mut path: Vec<_> = path.into_iter().filter(|place| place.line != 0).collect();
         path.dedup_by(|a, b| a.line == b.line && a.file == b.file);
-        Self { path, ..self }
+        Self { path: path.split_off(path.len().saturating_sub(MAX_PATH)), ..self }
     }
 }
 
@@ -123,8 +127,8 @@ impl Finding {
 pub fn check(module: &Module, sources: &Sources, taint: &Taint) -> Result<Findings, Error> {
     let bodies = bodies(module, sources);
     let graph = Supergraph::new(module, &bodies);
-    let stopping = control::stopping_functions(&graph);
-    let mut found = Vec::new();
+    let stopping = control::Stopping::new(&graph);
+    let (mut found, mut lent) = (Vec::new(), Lent::default());
     for body in &bodies {
         let subject = body.subject();
         let invariants = Invariants::<Unrelated>::new(
@@ -132,13 +136,13 @@ pub fn check(module: &Module, sources: &Sources, taint: &Taint) -> Result<Findin
             &body.analyses,
             BUDGET.0 * body.func.inst_count() + BUDGET.1,
         );
-        variables::uninitialized(body, &mut found);
+        variables::uninitialized(body, &mut lent, &mut found);
         variables::dead_stores(body, &mut found);
-        let doomed = values::certain_faults(body, &invariants, &mut found);
+        let doomed = values::certain_faults(body, &invariants, &stopping, &mut found);
         control::unreachable(body, &invariants, &doomed, &mut found);
         control::endless_loops(body, &invariants, &doomed, &stopping, &mut found);
     }
-    variables::uninitialized_by_address(&graph, &mut found)?;
+    variables::uninitialized_by_address(&graph, &lent, &mut found)?;
     if !taint.sources.is_empty() && !taint.sinks.is_empty() {
         let marks = Marks::new(&graph, Mark::Tainted(taint))?;
         found.extend(tainted_sinks(&marks, &marks.solve()?, taint));

@@ -1,136 +1,190 @@
-//! The operations that go wrong whenever they run.
+//! The operations that are certain to go wrong.
 
 use sinopia_analysis::numeric::{Invariants, Reading, State, Unrelated};
 use sinopia_ir::{Block, Opcode, Value};
 
+use super::control::Stopping;
+use super::counted::last_trip;
 use super::{Finding, Rule};
 use crate::model::{Body, Trap};
 
-type Known<'s> = State<'s, Unrelated>;
+const ZERO: &str = "division by zero: the divisor is always zero here";
+/// How many steps an address is followed back.
+const MAX_STEPS: usize = 32;
 
-fn span((low, high): (i128, i128)) -> String {
-    if low == high { low.to_string() } else { format!("between {low} and {high}") }
+type Bounds = (i128, i128);
+
+/// What is known just before one instruction.
+struct Moment<'a> {
+    body: &'a Body<'a>,
+    invariants: &'a Invariants<'a, Unrelated>,
+    stopping: &'a Stopping,
+    known: &'a State<'a, Unrelated>,
+    inst: Value,
 }
 
-/// Reports them, and gives the blocks that end in a check of the toy language that must fail.
+/// Reports them, and gives the blocks that end in a check that is certain to fail.
 pub(super) fn certain_faults(
     body: &Body,
     invariants: &Invariants<Unrelated>,
+    stopping: &Stopping,
     found: &mut Vec<Finding>,
 ) -> Vec<Block> {
     let (func, mut doomed) = (body.func, Vec::new());
     for block in func.blocks() {
-        let failing = match *func.succs(block) {
-            [passed, failed] if !invariants.is_feasible(passed) => {
-                Trap::of(body.module, func, func.target(failed))
-            }
-            _ => None,
-        };
         invariants.walk(block, |inst, known| {
-            let mut report =
-                |rule, message| found.push(body.finding(rule, func.position(inst), message));
-            let args = func.args(inst);
-            match (func.opcode(inst), failing) {
-                (Opcode::Branch, Some(trap)) => {
-                    doomed.push(block);
-                    let test = (func.opcode(args[0]) == Opcode::Ult).then(|| func.args(args[0]));
-                    let details = test.and_then(|test| {
-                        Some(format!(
-                            "the length is {} but the index is {}",
-                            func.as_int(test[1])?,
-                            span(known.number(test[0]).bounds(Reading::Signed))
-                        ))
-                    });
-                    match trap {
-                        Trap::Division => report(Rule::DivisionByZero, ZERO.into()),
-                        Trap::Index => report(
-                            Rule::OutOfBounds,
-                            format!(
-                                "index out of bounds{}",
-                                details.map_or(String::new(), |details| format!(": {details}"))
-                            ),
-                        ),
-                    }
-                }
-                (Opcode::Sdiv | Opcode::Udiv | Opcode::Srem | Opcode::Urem, _)
-                    if known.number(args[1]).range.single() == Some(0) =>
-                {
-                    report(Rule::DivisionByZero, ZERO.into())
-                }
-                (Opcode::Load | Opcode::Store, _) => {
-                    let size = func.ty(*args.get(1).unwrap_or(&inst)).bytes();
-                    outside(body, known, args[0], size.into())
-                        .into_iter()
-                        .for_each(|message| report(Rule::OutOfBounds, message));
-                }
-                (opcode @ (Opcode::Memcpy | Opcode::Memmove | Opcode::Memset), _) => {
-                    let (least, pointers) = (
-                        known.number(args[2]).bounds(Reading::Unsigned).0,
-                        if opcode == Opcode::Memset { 1 } else { 2 },
-                    );
-                    args[..pointers]
-                        .iter()
-                        .filter_map(|&address| outside(body, known, address, least))
-                        .for_each(|message| report(Rule::OutOfBounds, message));
-                }
-                _ => {}
+            let moment = Moment { body, invariants, stopping, known, inst };
+            let zero = moment.divides_by_zero().then(|| (Rule::DivisionByZero, ZERO.into()));
+            if let Some((rule, message)) =
+                zero.or_else(|| Some((Rule::OutOfBounds, moment.out_of_bounds()?)))
+            {
+                doomed.extend(moment.check().map(|_| block));
+                found.push(body.finding(rule, func.position(inst), message));
             }
         });
     }
     doomed
 }
 
-const ZERO: &str = "division by zero: the divisor is always zero here";
-/// How many steps an address is followed back.
-const MAX_STEPS: usize = 32;
+impl Moment<'_> {
+    /// The check that the instruction is, and whether it can pass.
+    fn check(&self) -> Option<(Trap, bool)> {
+        let Body { func, module, .. } = *self.body;
+        let edges = (func.opcode(self.inst) == Opcode::Branch)
+            .then(|| func.succs(func.block_of(self.inst)))?;
+        Some((
+            Trap::of(module, func, func.target(edges[1]))?,
+            self.invariants.is_feasible(edges[0]),
+        ))
+    }
 
-/// What is wrong, if `size` bytes at `address` never lie inside the object that it comes from.
-fn outside(body: &Body, known: &Known, address: Value, size: i128) -> Option<String> {
-    let func = body.func;
-    let (mut base, (mut low, mut high), mut is_fresh) = (address, (0, 0), true);
-    for _ in 0..MAX_STEPS {
-        if func.opcode(base) == Opcode::Ptradd {
-            // What went into a variable earlier may have been computed from other values than today's.
-            let offset = Some(func.arg(base, 1))
-                .filter(|&offset| is_fresh || func.as_constant(offset).is_some())?;
-            let bounds = known.number(offset).bounds(Reading::Signed);
-            (base, low, high) = (func.arg(base, 0), low + bounds.0, high + bounds.1);
-        } else if body.origin(base) != base {
-            (base, is_fresh) = (body.origin(base), false);
+    fn divides_by_zero(&self) -> bool {
+        let func = self.body.func;
+        let divides = matches!(
+            func.opcode(self.inst),
+            Opcode::Sdiv | Opcode::Udiv | Opcode::Srem | Opcode::Urem
+        );
+        divides && self.known.number(func.arg(self.inst, 1)).range.single() == Some(0)
+            || self.check() == Some((Trap::Division, false))
+    }
+
+    fn out_of_bounds(&self) -> Option<String> {
+        let (func, args) = (self.body.func, self.body.func.args(self.inst));
+        let least = |length| self.known.number(length).bounds(Reading::Unsigned).0;
+        match (func.opcode(self.inst), self.check()) {
+            (Opcode::Load | Opcode::Store, _) => {
+                self.access(args[0], func.ty(*args.get(1).unwrap_or(&self.inst)).bytes().into())
+            }
+            (Opcode::Memset, _) => self.access(args[0], least(args[2])),
+            (Opcode::Memcpy | Opcode::Memmove, _) => {
+                args[..2].iter().find_map(|&address| self.access(address, least(args[2])))
+            }
+            (_, Some((Trap::Index, can_pass))) => self.index(args[0]).or_else(|| {
+                (!can_pass).then(|| "index out of bounds: it always lies outside the array".into())
+            }),
+            _ => None,
         }
     }
-    let (name, length) = if let Some(slot) = func.as_slot(base) {
-        (
-            format!("`{}`", func.slots[slot].name.as_deref().unwrap_or("a temporary")),
-            func.slots[slot].size.into(),
-        )
-    } else if let Some(symbol) =
-        func.as_symbol(base).filter(|&symbol| body.module.is_strong(symbol))
-    {
-        (
-            format!("`{}`", body.module.symbols[symbol].name),
-            body.module.data_of(symbol)?.size.into(),
-        )
-    } else {
-        let is_allocation =
-            func.direct_callee(base).is_some_and(|callee| !body.module.defines(callee))
-                && matches!(body.callee_name(base), Some("malloc" | "calloc"));
-        let factors = is_allocation.then(|| &func.args(base)[1..])?;
-        let length = factors
-            .iter()
-            .try_fold(1i128, |length, &factor| length.checked_mul(func.as_int(factor)?.into()))?;
-        (format!("the allocation of line {}", func.position(base).line), length)
-    };
-    let is_outside = size > 0 && (high < 0 || low.max(0) + size > length) && high - low < 1 << 62;
-    is_outside.then(|| match (length % size, low % size, high % size) {
-        (0, 0, 0) if size <= length => format!(
-            "index out of bounds: {name} has {} elements but the index is {}",
-            length / size,
-            span((low / size, high / size))
-        ),
-        _ => format!(
-            "access out of bounds: {name} has {length} bytes but {size} are accessed at offset {}",
-            span((low, high))
-        ),
-    })
+
+    /// What is wrong with the index that `test` compares with a length.
+    fn index(&self, test: Value) -> Option<String> {
+        let &[index, length] = self.body.func.args(test) else { return None };
+        let length = i128::from(self.body.func.as_int(length)?);
+        // An address may be one past the end.
+        let last = length - i128::from(self.body.func.opcode(test) == Opcode::Ult);
+        let (how, bounds) =
+            self.outside(Some(index), self.known.number(index).bounds(Reading::Signed), last)?;
+        Some(format!(
+            "index out of bounds: the length is {length} but the index {how} {}",
+            span(bounds)
+        ))
+    }
+
+    /// A verb and the numbers, if one within `bounds` is certain to leave `0..=last`: always, or on
+    /// the last trip of a loop that counts `index`.
+    fn outside(
+        &self,
+        index: Option<Value>,
+        (low, high): Bounds,
+        last: i128,
+    ) -> Option<(&'static str, Bounds)> {
+        if high < 0 || low.max(0) > last {
+            return Some(("is", (low, high)));
+        }
+        // Bounds as wide as a type come from wrapping.
+        let index = index.filter(|_| (low < 0 || high > last) && high - low < 1 << 30)?;
+        let block = self.body.func.block_of(self.inst);
+        let end = if last_trip(self.body, self.invariants, self.stopping, block, index)? {
+            high
+        } else {
+            low
+        };
+        (!(0..=last).contains(&end)).then_some(("goes on to", (end, end)))
+    }
+
+    /// What is wrong, if `size` bytes at `address` leave the object that it comes from.
+    fn access(&self, address: Value, size: i128) -> Option<String> {
+        let (body, func) = (self.body, self.body.func);
+        let (mut base, (mut low, mut high), mut is_fresh, mut indices) =
+            (address, (0, 0), true, Vec::new());
+        for _ in 0..MAX_STEPS {
+            if func.opcode(base) == Opcode::Ptradd {
+                let (offset, bounds) = (
+                    func.arg(base, 1),
+                    self.known.number(func.arg(base, 1)).bounds(Reading::Signed),
+                );
+                // What went into a variable earlier may have been computed from other values than today's.
+                (is_fresh || func.as_constant(offset).is_some()).then_some(())?;
+                indices.extend((bounds.0 != bounds.1).then_some(offset));
+                (base, low, high) = (func.arg(base, 0), low + bounds.0, high + bounds.1);
+            } else if body.origin(base) != base {
+                (base, is_fresh) = (body.origin(base), false);
+            } else {
+                break;
+            }
+        }
+        let length = object_size(body, base).filter(|_| size > 0 && high - low < 1 << 62)?;
+        let (how, (low, high)) =
+            self.outside(indices.pop().filter(|_| indices.is_empty()), (low, high), length - size)?;
+        let name = match (func.as_slot(base), func.as_symbol(base)) {
+            (Some(slot), _) => func.slots[slot]
+                .name
+                .as_ref()
+                .map_or("a temporary".into(), |name| format!("`{name}`")),
+            (_, Some(symbol)) => format!("`{}`", body.module.symbols[symbol].name),
+            _ => format!("the allocation of line {}", func.position(base).line),
+        };
+        Some(if [length, low, high].iter().all(|bytes| bytes % size == 0) {
+            format!(
+                "index out of bounds: {name} has {} elements but the index {how} {}",
+                length / size,
+                span((low / size, high / size))
+            )
+        } else {
+            format!(
+                "access out of bounds: {name} has {length} bytes but the offset of these {size} {how} {}",
+                span((low, high))
+            )
+        })
+    }
+}
+
+/// The bytes of the variable or the allocation that starts at `base`.
+fn object_size(body: &Body, base: Value) -> Option<i128> {
+    let Body { func, module, .. } = *body;
+    if let Some(slot) = func.as_slot(base) {
+        return Some(func.slots[slot].size.into());
+    } else if let Some(symbol) = func.as_symbol(base) {
+        return Some(module.data_of(symbol).filter(|_| module.is_strong(symbol))?.size.into());
+    }
+    let callee = func.direct_callee(base).filter(|&callee| !module.defines(callee))?;
+    let factors = matches!(module.symbols[callee].name.as_str(), "malloc" | "calloc")
+        .then(|| &func.args(base)[1..])?;
+    factors
+        .iter()
+        .try_fold(1i128, |length, &factor| length.checked_mul(func.as_int(factor)?.into()))
+}
+
+fn span((low, high): Bounds) -> String {
+    if low == high { low.to_string() } else { format!("between {low} and {high}") }
 }

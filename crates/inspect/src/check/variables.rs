@@ -1,12 +1,11 @@
 //! Reads without a value, and values without a read.
 
-use rustc_hash::FxHashSet;
 use sinopia_flow::{Confluence, Direction, GenKill, Graph, Letter, Node, solve, witness};
 use sinopia_ir::{Flags, Opcode, Value};
 
 use super::{Finding, Rule};
 use crate::Error;
-use crate::across::{Fact, Mark, Marks, Object, Site, Supergraph};
+use crate::across::{Fact, Lent, Mark, Marks, Object, Site, Supergraph};
 use crate::analyze::liveness_problem;
 use crate::model::{Body, Effect};
 
@@ -16,25 +15,19 @@ fn is_real_read(body: &Body, inst: Value) -> bool {
     let func = body.func;
     let keeps_neighbours = || {
         let mut later = std::iter::successors(func.next(inst), |&inst| func.next(inst));
-        let store = later.find(|&inst| !func.opcode(inst).is_pure());
-        let mask = func
-            .next(inst)
-            .into_iter()
-            .chain(func.next(inst).and_then(|next| func.next(next)))
-            .chain(store.and_then(|store| func.prev(func.prev(store)?)));
-        let is_masked = mask
-            .into_iter()
-            .any(|mask| func.opcode(mask) == Opcode::And && func.arg(mask, 0) == inst);
-        is_masked
-            && store.is_some_and(|store| {
-                func.opcode(store) == Opcode::Store
-                    && func.arg(store, 0) == func.arg(inst, 0)
-                    && func.opcode(func.arg(store, 1)) == Opcode::Or
-                    && func.position(store) == func.position(inst)
-            })
+        let store = later
+            .find(|&inst| !func.opcode(inst).is_pure())
+            .filter(|&store| func.opcode(store) == Opcode::Store)?;
+        let operand_of = |value, opcode| (func.opcode(value) == opcode).then(|| func.arg(value, 0));
+        let kept = operand_of(operand_of(func.arg(store, 1), Opcode::Or)?, Opcode::And)?;
+        Some(
+            kept == inst
+                && func.arg(store, 0) == func.arg(inst, 0)
+                && func.position(store) == func.position(inst),
+        )
     };
     match func.opcode(inst) {
-        Opcode::Load => body.use_counts[inst] > 0 && !keeps_neighbours(),
+        Opcode::Load => body.use_counts[inst] > 0 && keeps_neighbours() != Some(true),
         Opcode::Memcpy | Opcode::Memmove => {
             func.as_int(func.arg(inst, 2)).is_some_and(|length| length > 0)
         }
@@ -59,8 +52,8 @@ fn uninitialized_read(body: &Body, inst: Value, name: &str, is_certain: bool) ->
 }
 
 /// Reports each read that can be the first of a variable without a value. Taking a variable's
-/// address counts as setting it here; [`uninitialized_by_address`] goes on from there.
-pub(super) fn uninitialized(body: &Body, found: &mut Vec<Finding>) {
+/// address counts as setting it here, and is noted in `lent` for [`uninitialized_by_address`].
+pub(super) fn uninitialized(body: &Body, lent: &mut Lent, found: &mut Vec<Finding>) {
     let (graph, count) = (&body.points.graph, body.variables.all.len());
     // Two facts for each variable: it is unset on some path, and it is set on some path.
     let set = |variable: usize| count + variable;
@@ -77,10 +70,9 @@ pub(super) fn uninitialized(body: &Body, found: &mut Vec<Finding>) {
             .into_iter()
             .filter_map(|(fact, holds)| Some((fact, holds?)))
     };
-    let mut is_set_in_parts = vec![false; count];
+
     for point in body.points.all() {
         for (inst, effect, variable) in body.effects(point) {
-            is_set_in_parts[variable] |= effect == Effect::DefinePart;
             changes(inst, effect, variable).for_each(|(fact, holds)| {
                 if holds { problem.generate(point, fact) } else { problem.kill(point, fact) }
             });
@@ -91,11 +83,20 @@ pub(super) fn uninitialized(body: &Body, found: &mut Vec<Finding>) {
         let mut facts = solution.on_entry(point).clone();
         for (inst, effect, variable) in body.effects(point) {
             let is_certain = !facts.contains(set(variable)) && !body.variables.can_resume;
+            if effect == Effect::Escape
+                && facts.contains(variable)
+                && body.variables[variable].scalar.is_some()
+            {
+                let (function, slot) = (body.func.symbol, body.variables[variable].slot);
+                lent.entry(Site { function, inst: Some(inst) })
+                    .or_default()
+                    .push(Object::Local(function, slot));
+            }
             // A loop that fills an array may not run, as far as the graph shows.
             if effect == Effect::Use
                 && facts.contains(variable)
                 && is_real_read(body, inst)
-                && (is_certain || !is_set_in_parts[variable])
+                && (is_certain || !body.variables[variable].declared.is_array)
             {
                 let path = unset_path(body, variable, inst)
                     .into_iter()
@@ -130,15 +131,11 @@ fn unset_path(body: &Body, variable: usize, read: Value) -> Vec<Node> {
 /// Follows the variables whose addresses are taken, through pointers and into callees.
 pub(super) fn uninitialized_by_address(
     graph: &Supergraph,
+    lent: &Lent,
     found: &mut Vec<Finding>,
 ) -> Result<(), Error> {
-    let marks = Marks::new(graph, Mark::UninitializedByAddress)?;
+    let marks = Marks::new(graph, Mark::Lent(lent))?;
     let table = marks.solve()?;
-    let known: FxHashSet<_> = found
-        .iter()
-        .filter(|finding| finding.rule <= Rule::MaybeUninitialized)
-        .map(|finding| (finding.place.line, finding.place.column, finding.function.clone()))
-        .collect();
     let is_read = |site: Site, object| {
         let body = graph.body(site.function);
         site.inst.is_some_and(|inst| {
@@ -151,11 +148,8 @@ pub(super) fn uninitialized_by_address(
         let (Fact::Held(object @ Object::Local(owner, _)), Some(inst)) = (fact, site.inst) else {
             continue;
         };
-        let (body, position) =
-            (graph.body(site.function), graph.body(site.function).func.position(inst));
-        if !is_read(site, object)
-            || known.contains(&(position.line, position.column, body.name().into()))
-        {
+        let body = graph.body(site.function);
+        if !is_read(site, object) {
             continue;
         }
         let mut history: Vec<_> =
@@ -190,7 +184,11 @@ pub(super) fn dead_stores(body: &Body, found: &mut Vec<Finding>) {
         let mut live = live.on_exit(point).clone();
         for (inst, effect, number) in body.effects(point).rev() {
             let variable = &body.variables[number];
+            // Clang reads a `const` variable's constant without a load.
             let is_meant = variable.name.starts_with('_')
+                || variable.declared.is_const
+                    && func.opcode(inst) == Opcode::Store
+                    && func.opcode(func.arg(inst, 1)).is_floating()
                 || func.flags(inst).contains(Flags::VOLATILE)
                 || !func.position(inst).is_known();
             if effect == Effect::Define

@@ -39,9 +39,27 @@ fn after_statement(mut text: &str) -> Option<&str> {
     }
 }
 
+/// Whether `statement` is a `return` or an assignment.
+fn must_have_code(statement: &str) -> bool {
+    let word = Sources::first_token(statement);
+    let rest = skip_blanks(&statement[word.len()..]);
+    word == "return"
+        || ["=", "+=", "-=", "*=", "/=", "++", "--"].iter().any(|sign| rest.starts_with(sign))
+            && word.starts_with(char::is_lowercase)
+}
+
+/// Whether `statement` does more than declare, and has no label, not even hidden in a macro.
+fn may_have_code(statement: &str) -> bool {
+    let word = Sources::first_token(statement);
+    let is_label = word == "case" || skip_blanks(&statement[word.len()..]).starts_with(':');
+    let is_plain =
+        word.starts_with(|c: char| c.is_lowercase() || c == '*' || c == '(') && word != "else";
+    is_plain && !is_label && (statement.contains(['=', '(']) || word == "goto")
+}
+
 impl Body<'_> {
     /// Where a statement with no instructions follows a jump, or a call that never comes back, in
-    /// the same block of the source. A further jump does not count: `break` after `return` is a habit.
+    /// the source. A `break` does not count, since that is a habit after `return`.
     pub(crate) fn dropped_statements(&self) -> Vec<Position> {
         let func = self.func;
         let lines: FxHashSet<_> = func.all_insts().map(|inst| func.position(inst).line).collect();
@@ -59,25 +77,27 @@ impl Body<'_> {
             let earlier = before.trim_end();
             let is_plain = !earlier.rsplit('\n').next()?.contains("//");
             (is_jump && is_plain && earlier.ends_with([';', '{', '}'])).then_some(())?;
-            let next = after_statement(text)?;
-            let word = Sources::first_token(next);
-            let is_label = skip_blanks(&next[word.len()..]).starts_with(':');
-            let is_habit = matches!(word, "" | "}" | ";" | "#" | "case" | "else" | "break")
-                || callee.is_some() && word == "return";
-            let skipped = &text[..text.len() - next.len()];
+            let following = after_statement(text)?;
+            let mut next = following;
+            while let Some(rest) = next.strip_prefix('}') {
+                next = skip_blanks(rest);
+            }
+            let (skipped, statement) = (&text[..text.len() - next.len()], &next[..next.find(';')?]);
             let line = position.line + skipped.matches('\n').count() as u32;
             let column = skipped
                 .rsplit_once('\n')
                 .map_or(position.column as usize + skipped.len(), |(_, indent)| indent.len() + 1);
-            // A macro may hide a label, and a declaration needs no instructions.
-            let is_macro = word.len() > 1 && !word.contains(char::is_lowercase);
-            let statement = &next[..next.find(';')?];
-            let acts = statement.contains(['=', '('])
-                || statement.contains("++")
-                || statement.contains("--")
-                || Sources::starts_with_jump(next);
-            (acts && !is_label && !is_habit && !is_macro && !lines.contains(&line))
-                .then_some(Position { line, column: column as u32, ..position })
+            let has_code = (line..=line + statement.matches('\n').count() as u32)
+                .any(|line| lines.contains(&line));
+            let is_habit = callee.is_some() && Sources::first_token(next) == "return";
+            // Past a brace the statement may well be reachable, and a macro that came to nothing.
+            let acts = must_have_code(statement)
+                || next.len() == following.len() && may_have_code(statement);
+            (acts && !has_code && !is_habit).then_some(Position {
+                line,
+                column: column as u32,
+                ..position
+            })
         };
         let order = self.analyses.order(func);
         order

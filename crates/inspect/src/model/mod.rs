@@ -14,7 +14,7 @@ pub(crate) use self::points::{Line, Points};
 pub use self::sources::Sources;
 pub(crate) use self::variables::{Effect, Variable, Variables, root};
 
-/// One of the toy language's checks.
+/// One of the checks that the toy language has, and that [`crate::CLANG_FLAGS`] adds to C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
     Division,
@@ -23,7 +23,12 @@ pub(crate) enum Trap {
 
 impl Trap {
     fn named(name: &str) -> Option<Self> {
-        let kinds = [("trap.division", Self::Division), ("trap.index", Self::Index)];
+        let kinds = [
+            ("trap.division", Self::Division),
+            ("trap.index", Self::Index),
+            ("__ubsan_handle_divrem_overflow", Self::Division),
+            ("__ubsan_handle_out_of_bounds", Self::Index),
+        ];
         kinds.into_iter().find_map(|(start, kind)| name.starts_with(start).then_some(kind))
     }
 

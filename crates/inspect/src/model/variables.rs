@@ -1,11 +1,11 @@
 //! The local variables of a function, and what each instruction does to them.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::FxHashSet;
+
 use sinopia_analysis::numeric::Reading;
 use sinopia_analysis::{Location, Use};
 use sinopia_flow::Groups;
-use sinopia_ir::debug::{Binding, Encoding, TypeKind};
+use sinopia_ir::debug::{Encoding, SourceType, TypeKind};
 use sinopia_ir::{Attrs, Effects, Flags, Function, Module, Opcode, Passing, Slot, Type, Value};
 
 /// What an instruction does to a variable.
@@ -45,6 +45,7 @@ impl Effect {
 pub(crate) struct Variable {
     pub name: String,
     pub slot: Slot,
+    pub declared: Declared,
     /// Its type, if it is only ever loaded and stored whole, as that.
     pub scalar: Option<Type>,
     pub reading: Reading,
@@ -73,20 +74,27 @@ pub(crate) fn root(func: &Function, mut address: Value) -> Value {
 impl Variables {
     /// The named slots, or all of them if the module has no debug information.
     pub(super) fn new(module: &Module, func: &Function) -> Self {
-        let (mut all, mut numbers, unsigned) =
-            (Vec::new(), SecondaryMap::new(), unsigned_slots(module, func));
+        let (mut all, mut numbers) = (Vec::new(), SecondaryMap::new());
+        let mut declarations = SecondaryMap::<Slot, Declared>::new();
+        for binding in &func.bindings {
+            if let Some(slot) = binding.home.value().and_then(|address| func.as_slot(address)) {
+                declarations[slot] =
+                    Declared::of(module, module.debug.variables[binding.variable].declaration.ty);
+            }
+        }
         for (slot, data) in
             func.slots.iter().filter(|(_, data)| data.name.is_some() || func.frames.is_empty())
         {
             let name =
                 data.name.as_deref().map_or_else(|| format!("${}", slot.index()), String::from);
-            let reading =
-                if unsigned.contains(&slot) { Reading::Unsigned } else { Reading::Signed };
+            let declared = declarations[slot];
+            let reading = if declared.is_unsigned { Reading::Unsigned } else { Reading::Signed };
             numbers[slot] = Some(all.len());
             all.push(Variable {
                 name,
                 slot,
-                scalar: None,
+                declared,
+                scalar: declared.scalar,
                 reading,
                 escapes: false,
                 only_store: None,
@@ -177,7 +185,7 @@ impl Variables {
                     };
                     let agreed = types[number].get_or_insert(ty);
                     *agreed = ty.filter(|_| *agreed == ty);
-                    variable.scalar = *agreed;
+                    variable.scalar = agreed.filter(|_| !variable.declared.is_array);
                 }
                 if effect.writes() {
                     writes[number] += 1;
@@ -236,20 +244,41 @@ impl Variable {
     }
 }
 
-/// The slots whose source types are unsigned.
-fn unsigned_slots(module: &Module, func: &Function) -> FxHashSet<Slot> {
-    let types = &module.debug.types;
-    let unsigned = |binding: &Binding| {
-        let declared = module.debug.variables[binding.variable].declaration.ty;
-        let chain = std::iter::successors(declared, |&ty| types[ty].inner).take(types.len());
-        let kind = chain
-            .map(|ty| &types[ty].kind)
-            .find(|kind| !matches!(kind, TypeKind::Alias | TypeKind::Const | TypeKind::Volatile))?;
-        let is_unsigned = matches!(
-            kind,
-            TypeKind::Base(Encoding::Unsigned | Encoding::UnsignedChar | Encoding::Boolean, _)
-        );
-        func.as_slot(binding.home.value()?).filter(|_| is_unsigned)
-    };
-    func.bindings.iter().filter_map(unsigned).collect()
+/// What the source's type says of a variable.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Declared {
+    is_unsigned: bool,
+    /// The type that would hold it, if it is a number or a pointer.
+    scalar: Option<Type>,
+    pub is_array: bool,
+    pub is_const: bool,
+}
+
+impl Declared {
+    fn of(module: &Module, ty: Option<SourceType>) -> Self {
+        let (types, mut declared) = (&module.debug.types, Self::default());
+        let integer = |bytes: u64| (1..=16).contains(&bytes).then(|| Type::int(8 * bytes as u32));
+        for ty in std::iter::successors(ty, |&ty| types[ty].inner).take(types.len()) {
+            match types[ty].kind {
+                TypeKind::Alias | TypeKind::Volatile => continue,
+                TypeKind::Const => {
+                    declared.is_const = true;
+                    continue;
+                }
+                TypeKind::Base(encoding, bytes) => {
+                    declared.is_unsigned = matches!(
+                        encoding,
+                        Encoding::Unsigned | Encoding::UnsignedChar | Encoding::Boolean
+                    );
+                    declared.scalar = integer(bytes);
+                }
+                TypeKind::Enum(bytes, _) => declared.scalar = integer(bytes),
+                TypeKind::Pointer => declared.scalar = Some(Type::PTR),
+                TypeKind::Array(_) => declared.is_array = true,
+                TypeKind::Record { .. } | TypeKind::Function(..) => {}
+            }
+            break;
+        }
+        declared
+    }
 }

@@ -5,13 +5,14 @@
 
 use sinopia_analysis::Analyses;
 use sinopia_analysis::numeric::{Invariants, Octagon, Polyhedron, Reading, Shape, Subject};
-use sinopia_ir::{Block, Function, Opcode, Value};
+use sinopia_ir::{Function, Opcode, Value};
 
+use crate::edit::decided_edge;
 use crate::{Context, Outcome};
 
 /// The most instructions of a function for each domain: without checks, and with them.
-const OCTAGON_SIZES: [usize; 2] = [150, 5000];
-const POLYHEDRON_SIZES: [usize; 2] = [60, 1500];
+const OCTAGON_SIZES: [usize; 2] = [100, 5000];
+const POLYHEDRON_SIZES: [usize; 2] = [40, 1500];
 /// How many instructions may be interpreted for each one of the function.
 const EFFORT: usize = 60;
 
@@ -29,8 +30,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             let truth = func.bool(truth);
             if func.opcode(inst) == Opcode::Branch {
                 func.keep_only_edge(
-                    crate::edit::decided_edge(func, func.block_of(inst), truth)
-                        .expect("it is a branch"),
+                    decided_edge(func, func.block_of(inst), truth).expect("it is a branch"),
                 );
             } else {
                 func.replace(inst, truth);
@@ -42,18 +42,25 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     outcome
 }
 
-/// Whether some block gives up, as a failed bounds check or assertion does.
+/// Whether some test of integers leads to giving up, as a bounds check or an assertion does.
 fn has_check(func: &Function) -> bool {
-    let gives_up = |block: Block| func.opcode(func.terminator(block)) == Opcode::Unreachable;
-    func.blocks().any(gives_up)
+    let gives_up = |edge| func.opcode(func.terminator(func.target(edge))) == Opcode::Unreachable;
+    func.blocks().any(|block| {
+        let branch = func.terminator(block);
+        func.opcode(branch) == Opcode::Branch
+            && is_test(func, func.arg(branch, 0))
+            && func.succs(block).iter().any(|&edge| gives_up(edge))
+    })
+}
+
+fn is_test(func: &Function, inst: Value) -> bool {
+    func.opcode(inst).is_int_compare() && func.ty(func.arg(inst, 0)).is_int()
 }
 
 /// Each comparison and branch that always goes one way, with that way.
 fn decided<S: Shape>(func: &Function, analyses: &Analyses) -> Vec<(Value, bool)> {
-    if !func
-        .all_insts()
-        .any(|inst| func.opcode(inst).is_int_compare() && func.ty(func.arg(inst, 0)).is_int())
-    {
+    // A relation comes from one test or a loop, and serves another test.
+    if func.all_insts().filter(|&inst| is_test(func, inst)).nth(1).is_none() {
         return Vec::new();
     }
     let subject = Subject::new(func, |_| Reading::Signed);
