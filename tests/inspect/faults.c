@@ -90,7 +90,7 @@ void one_too_many(void) {
     int a[10];
     for (int i = 0; i <= 10; i++)
         a[i] = 0;
-    for (int i = 9; i >= 0; i--)
+        for (int i = 9; i >= 0; i--)
         a[i - 1] = 0;
 }
 

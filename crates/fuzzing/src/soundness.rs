@@ -9,11 +9,11 @@ use sinopia_analysis::numeric::{
     self, Invariants, Linear, Number, Octagon, Polyhedron, Reading, Shape, Unrelated,
 };
 use sinopia_interp::{Interpreter, Moment};
-use sinopia_ir::{Flags, Function, Module, Opcode, Symbol, Type, Value};
+use sinopia_ir::{Flags, Module, Opcode, Slot, Symbol, Value};
 use sinopia_opt::optimize;
 
 use crate::counters::random_counters;
-use crate::{Checked, Choices, ENTRY, Features, Run, Subject, random_toy};
+use crate::{Behaviour, Checked, Choices, ENTRY, Features, Run, Subject, random_toy};
 
 /// What a domain says holds before one instruction.
 struct Claims {
@@ -40,7 +40,7 @@ pub fn check_soundness(bytes: &[u8]) -> Result<Checked, String> {
     subject.check(pipeline, &options, |case, runs| {
         let mut module = case.module.clone();
         optimize(&mut module, &case.pipeline, &options).map_err(|fault| fault.to_string())?;
-        let reading = |slot: sinopia_ir::Slot| {
+        let reading = |slot: Slot| {
             if unsigned >> (slot.as_u32() % 32) & 1 == 0 {
                 Reading::Signed
             } else {
@@ -58,8 +58,7 @@ pub fn check_soundness(bytes: &[u8]) -> Result<Checked, String> {
             .map_err(|fault| fault.to_string())?;
         runs.iter().try_for_each(|run| {
             run.admits(
-                &crate::Behaviour::of_transformed(&module, &run.args)
-                    .map_err(|stop| stop.to_string())?,
+                &Behaviour::of_transformed(&module, &run.args).map_err(|stop| stop.to_string())?,
             )
         })
     })
@@ -97,7 +96,7 @@ fn from_toy(
 type Subjects<'m> = HashMap<Symbol, numeric::Subject<'m>>;
 
 fn claims<S: Shape>(subject: &numeric::Subject<'_>, budget: usize) -> HashMap<Value, Claims> {
-    let func: &Function = subject.func;
+    let func = subject.func;
     let invariants = Invariants::<S>::new(subject, &Analyses::default(), budget);
     let (cells, mut all) = (Vec::from_iter(subject.cells()), HashMap::new());
     for block in func.blocks() {
@@ -158,7 +157,7 @@ fn compare(
 ) -> Result<(), String> {
     // Poison, and bits that were never written, are inside every claim.
     let seen = |value: Value, reading: Reading| {
-        let ty: Type = subject.ty(value);
+        let ty = subject.ty(value);
         let scalar =
             if subject.is_cell(value) { moment.load(value, ty) } else { moment.value(value) };
         let bits = scalar.filter(|scalar| !scalar.poison && scalar.arbitrary == 0)?.bits;

@@ -56,6 +56,8 @@ pub struct Subject<'f> {
     /// The instructions whose flags are believed.
     trusted: BitSet,
     pub(super) liveness: Liveness,
+    /// The branches that teach nothing, and can go either way.
+    pub(super) ignored: BitSet,
 }
 
 /// Whether integers of type `ty` are followed.
@@ -92,7 +94,18 @@ impl<'f> Subject<'f> {
             cells = Table::new(func.value_count(), None);
         }
         let liveness = Liveness::new(func, |value| is_followed(func.ty(value)));
-        Self { func, cells, trusted: never_poison(func), liveness }
+        Self {
+            func,
+            cells,
+            trusted: never_poison(func),
+            liveness,
+            ignored: BitSet::empty(func.value_count()),
+        }
+    }
+
+    /// Lets `branch` go either way, whatever is known of its condition.
+    pub fn ignore(&mut self, branch: Value) {
+        self.ignored.insert(branch.index());
     }
 
     /// The address of each cell.

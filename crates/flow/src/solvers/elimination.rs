@@ -12,7 +12,7 @@ use super::regions::by_dominators;
 use super::system::{BitVectors, System};
 use crate::gen_kill::Effects;
 use crate::traces::{Expression, Expressions};
-use crate::{BitSet, Graph, Problem, Refusal, Region, Solution};
+use crate::{Adjacency, BitSet, DepthFirst, Graph, Problem, Refusal, Region, Solution};
 
 /// What a set of paths does, and how that follows from the sets that it is made of.
 pub(crate) trait Algebra {
@@ -154,7 +154,7 @@ impl Algebra for Functions {
 /// Eliminates with transfer functions on the edges, by the regions that `reduce` finds.
 pub(super) fn directly<N: EntityRef, P: Problem<N>>(
     system: &System<'_, N, P>,
-    reduce: fn(&mut Elimination<Functions>, &crate::Adjacency<N>, &crate::DepthFirst<N>),
+    reduce: fn(&mut Elimination<Functions>, &Adjacency<N>, &DepthFirst<N>),
 ) -> Result<Solution<N, P::Fact>, Refusal> {
     let (vectors, nodes) = (system.bit_vectors()?, system.order.reverse_postorder());
     let label = |_: &mut Functions, node: N| vectors.effects[node.index()].clone();

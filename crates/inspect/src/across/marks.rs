@@ -221,10 +221,12 @@ impl<'a> Marks<'a> {
                     && carried(&args[1..])
                     && !self.calls(body, inst, &taint.sanitizers)
                 {
-                    let filled = match () {
-                        _ if self.calls(body, inst, COPIERS) => &args[1..2],
-                        _ if self.calls(body, inst, &["sscanf"]) => &args[2..],
-                        _ => &[],
+                    let filled = if self.calls(body, inst, COPIERS) {
+                        &args[1..2]
+                    } else if self.calls(body, inst, &["sscanf"]) {
+                        &args[2..]
+                    } else {
+                        &[]
                     };
                     outputs(filled).into_iter().for_each(emit);
                 }

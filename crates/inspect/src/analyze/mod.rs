@@ -15,6 +15,7 @@ use sinopia_analysis::numeric::{Octagon, Polyhedron};
 use sinopia_ir::{Module, Position};
 
 pub(crate) use self::classic::liveness_problem;
+use crate::across::Supergraph;
 use crate::model::{Body, bodies};
 use crate::{Error, Solver, Sources, Taint};
 
@@ -198,16 +199,14 @@ pub fn analyze(module: &Module, sources: &Sources, request: &Request) -> Result<
     {
         return Err(Error::Program(format!("the program defines no function `{name}`")));
     }
-    let of_function = match analysis {
-        Analysis::PointsTo => whole_program::points_to(module, &bodies, request)?,
-        Analysis::Uninitialized => whole_program::uninitialized(module, &bodies, request)?,
-        Analysis::Taint => whole_program::taint(module, &bodies, request)?,
-        Analysis::LinearConstants => whole_program::linear_constants(module, &bodies, request)?,
-        _ => Box::new(|body: &Body| within_function(body, request)),
-    };
+    let graph = Supergraph::new(module, &bodies);
+    let across = whole_program::reporter(&graph, request).transpose()?;
     let report = |body: &Body| {
+        let facts = across
+            .as_ref()
+            .map_or_else(|| within_function(body, request), |report| Ok(report(body)))?;
         let (name, file) = (body.name().into(), body.file(Position::unknown()).into());
-        Ok(FunctionReport { name, file, flow: paths::line_edges(body), ..of_function(body)? })
+        Ok(FunctionReport { name, file, flow: paths::line_edges(body), ..facts })
     };
     let functions = bodies.iter().filter(is_wanted).map(report).collect::<Result<_, _>>()?;
     Ok(Report { analysis: analysis.name(), functions })

@@ -1,7 +1,7 @@
 //! From a problem on points to facts on lines.
 
 use serde_json::json;
-use sinopia_flow::{Direction, Node, Problem, Refusal, Solution, Steps};
+use sinopia_flow::{Direction, Graph, Node, Problem, Refusal, Solution, Steps};
 
 use super::render::table;
 use super::{FunctionReport, LineFacts, Request};
@@ -42,10 +42,8 @@ pub(super) fn solve<P: Problem<Node, Fact: PartialEq>>(
         let mut onward = body.points.after(&line).peekable();
         if problem.direction() == Direction::Backward && onward.peek().is_some() {
             onward.for_each(|next| _ = problem.join(&mut after, solution.on_entry(next)));
-            let exits = line
-                .points
-                .iter()
-                .filter(|&&point| sinopia_flow::Graph::successors(graph, point).next().is_none());
+            let exits =
+                line.points.iter().filter(|&&point| graph.successors(point).next().is_none());
             exits.for_each(|&exit| _ = problem.join(&mut after, solution.on_exit(exit)));
         } else {
             body.points

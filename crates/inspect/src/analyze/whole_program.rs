@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use sinopia_flow::lattice::{Flat, Map};
 use sinopia_flow::{EdgeFunction, Interprocedural, Lattice, Tabulation};
-use sinopia_ir::{Module, Type};
+use sinopia_ir::{Type, Value};
 
-use super::{FunctionReport, LineFacts, Request, sorted};
+use super::{Analysis, FunctionReport, LineFacts, Request, sorted};
 use crate::Error;
 use crate::across::{
     Fact, LinearConstants, Mark, Marks, Object, PointsTo, Scope, Site, Supergraph,
@@ -15,84 +15,84 @@ use crate::across::{
 use crate::check::tainted_sinks;
 use crate::model::Body;
 
-type Reporter<'a> = Box<dyn Fn(&Body) -> Result<FunctionReport, Error> + 'a>;
-type Held<P> = Map<Object, <<P as Interprocedural>::Edge as EdgeFunction>::Value>;
+pub(super) type Reporter<'a> = Box<dyn Fn(&Body) -> FunctionReport + 'a>;
 
-/// What memory holds at each site.
-fn by_site<P: Interprocedural<Node = Site, Fact = Fact>>(
-    table: &Tabulation<P>,
-) -> FxHashMap<Site, Held<P>> {
-    let mut sites = FxHashMap::<Site, Held<P>>::default();
-    for (_, site, fact, value) in table.facts() {
-        if let Fact::Held(object) = fact {
-            sites
-                .entry(site)
-                .or_default()
-                .entry(object)
-                .or_insert_with(|| value.clone())
-                .join(&value);
-        }
-    }
-    sites
-}
-
-/// The facts of each line of `body`, as `show` words them.
-fn lines<V: Lattice>(
-    body: &Body,
-    sites: &FxHashMap<Site, Map<Object, V>>,
-    show: impl Fn(Object, &V) -> Option<String>,
-) -> FunctionReport {
-    let words = |insts: &mut dyn Iterator<Item = sinopia_ir::Value>| {
-        let mut held = Map::new();
-        insts
-            .filter_map(|inst| sites.get(&Site { function: body.func.symbol, inst: Some(inst) }))
-            .for_each(|more| _ = held.join(more));
-        sorted(held.iter().filter_map(|(&object, value)| show(object, value)))
-    };
-    let facts = |line: crate::model::Line| LineFacts {
-        line: line.number,
-        before: words(&mut [body.start_of(&line)].into_iter()),
-        after: words(&mut body.ends_of(&line)),
-    };
-    FunctionReport {
-        points: body.lines().into_iter().map(facts).collect(),
-        ..FunctionReport::default()
-    }
-}
-
-const PATH_EDGES: &str = "path edges of the whole program";
-
-pub(super) fn uninitialized<'a>(
-    module: &'a Module,
-    bodies: &'a [Body],
+/// Runs the analysis on the whole program, if it is one of these.
+pub(super) fn reporter<'a>(
+    graph: &'a Supergraph,
     request: &'a Request,
-) -> Result<Reporter<'a>, Error> {
-    let graph = Supergraph::new(module, bodies);
-    let (sites, evaluations) = Marks::new(&graph, Mark::Uninitialized)?
-        .solve()
-        .map(|table| (by_site(&table), table.evaluations))?;
+) -> Option<Result<Reporter<'a>, Error>> {
+    Some(match request.analysis {
+        Analysis::PointsTo => points_to(graph, request),
+        Analysis::Uninitialized => uninitialized(graph, request),
+        Analysis::Taint => taint(graph, request),
+        Analysis::LinearConstants => linear_constants(graph, request),
+        _ => return None,
+    })
+}
+
+/// What memory holds at each site, and how many path edges it took to find that.
+struct Holdings<V> {
+    sites: FxHashMap<Site, Map<Object, V>>,
+    evaluations: usize,
+}
+
+impl<V: Lattice> Holdings<V> {
+    fn of<P: Interprocedural<Node = Site, Fact = Fact, Edge: EdgeFunction<Value = V>>>(
+        table: &Tabulation<P>,
+    ) -> Self {
+        let mut sites = FxHashMap::<Site, Map<Object, V>>::default();
+        for (_, site, fact, value) in table.facts() {
+            if let Fact::Held(object) = fact {
+                sites.entry(site).or_default().join(&Map::from([(object, value)]));
+            }
+        }
+        Self { sites, evaluations: table.evaluations }
+    }
+
+    /// The facts of each line of `body`, as `show` words them.
+    fn report(
+        &self,
+        body: &Body,
+        request: &Request,
+        show: impl Fn(Object, &V) -> Option<String>,
+    ) -> FunctionReport {
+        let words = |insts: Vec<Value>| {
+            let sites =
+                insts.into_iter().map(|inst| Site { function: body.func.symbol, inst: Some(inst) });
+            let mut held = Map::new();
+            sites.filter_map(|site| self.sites.get(&site)).for_each(|more| _ = held.join(more));
+            sorted(held.iter().filter_map(|(&object, value)| show(object, value)))
+        };
+        let mut report = FunctionReport::default();
+        for line in body.lines() {
+            let (before, after) =
+                (words(vec![body.start_of(&line)]), words(body.ends_of(&line).collect()));
+            report.points.push(LineFacts { line: line.number, before, after });
+        }
+        report.count_evaluations(request, self.evaluations, "path edges of the whole program");
+        report
+    }
+}
+
+fn uninitialized<'a>(graph: &'a Supergraph, request: &'a Request) -> Result<Reporter<'a>, Error> {
+    let held = Holdings::of(&Marks::new(graph, Mark::Uninitialized)?.solve()?);
     Ok(Box::new(move |body| {
-        let mut report = lines(body, &sites, |object, ()| object.name(&graph, body.func.symbol));
-        report.count_evaluations(request, evaluations, PATH_EDGES);
-        Ok(report)
+        held.report(body, request, |object, ()| object.name(graph, body.func.symbol))
     }))
 }
 
-pub(super) fn taint<'a>(
-    module: &'a Module,
-    bodies: &'a [Body],
-    request: &'a Request,
-) -> Result<Reporter<'a>, Error> {
-    let graph = Supergraph::new(module, bodies);
-    let (sites, evaluations, findings) = if request.taint.sources.is_empty() {
-        Default::default()
-    } else {
-        let marks = Marks::new(&graph, Mark::Tainted(&request.taint))?;
+fn taint<'a>(graph: &'a Supergraph, request: &'a Request) -> Result<Reporter<'a>, Error> {
+    let (mut held, mut findings) =
+        (Holdings { sites: FxHashMap::default(), evaluations: 0 }, Vec::new());
+    if !request.taint.sources.is_empty() {
+        let marks = Marks::new(graph, Mark::Tainted(&request.taint))?;
         let table = marks.solve()?;
-        (by_site(&table), table.evaluations, tainted_sinks(&marks, &table, &request.taint))
-    };
+        (held, findings) = (Holdings::of(&table), tainted_sinks(&marks, &table, &request.taint));
+    }
     Ok(Box::new(move |body| {
-        let mut report = lines(body, &sites, |object, ()| object.name(&graph, body.func.symbol));
+        let mut report =
+            held.report(body, request, |object, ()| object.name(graph, body.func.symbol));
         let own: Vec<_> =
             findings.iter().filter(|finding| finding.function == body.name()).collect();
         report.summary.extend(
@@ -106,44 +106,34 @@ pub(super) fn taint<'a>(
                 .then(|| "nothing is tainted until a source is named".into()),
         );
         report.detail("flows", own);
-        report.count_evaluations(request, evaluations, PATH_EDGES);
-        Ok(report)
+        report
     }))
 }
 
-pub(super) fn linear_constants<'a>(
-    module: &'a Module,
-    bodies: &'a [Body],
+fn linear_constants<'a>(
+    graph: &'a Supergraph,
     request: &'a Request,
 ) -> Result<Reporter<'a>, Error> {
-    let graph = Supergraph::new(module, bodies);
-    let problem = LinearConstants::new(&graph);
-    let (sites, evaluations) = problem.solve().map(|table| (by_site(&table), table.evaluations))?;
+    let problem = LinearConstants::new(graph);
+    let held = Holdings::of(&problem.solve()?);
     let globals: FxHashMap<_, _> =
         problem.globals.iter().map(|&(symbol, ty, _)| (Object::Global(symbol), ty)).collect();
     Ok(Box::new(move |body| {
-        let mut report = lines(body, &sites, |object, value| {
+        held.report(body, request, |object, value| {
             let &Flat::Exactly(bits) = value else { return None };
             let cut = |ty: Type| u128::from(bits) & ty.mask();
             let text = match graph.variable(object) {
                 Some(variable) => variable.show(variable.scalar?, cut(variable.scalar?)),
                 None => globals[&object].signed(cut(globals[&object])).to_string(),
             };
-            Some(format!("{} = {text}", object.name(&graph, body.func.symbol)?))
-        });
-        report.count_evaluations(request, evaluations, PATH_EDGES);
-        Ok(report)
+            Some(format!("{} = {text}", object.name(graph, body.func.symbol)?))
+        })
     }))
 }
 
 /// The sets are the same at every line, so each line shows those of the pointers that it names.
-pub(super) fn points_to<'a>(
-    module: &'a Module,
-    bodies: &'a [Body],
-    request: &'a Request,
-) -> Result<Reporter<'a>, Error> {
-    let graph = Supergraph::new(module, bodies);
-    let pointers = PointsTo::new(&graph, Scope::Everything)?;
+fn points_to<'a>(graph: &'a Supergraph, request: &'a Request) -> Result<Reporter<'a>, Error> {
+    let pointers = PointsTo::new(graph, Scope::Everything)?;
     Ok(Box::new(move |body| {
         let (func, mut all) = (body.func, BTreeMap::<String, Vec<String>>::new());
         let mut facts_of = |object: Object| {
@@ -151,13 +141,10 @@ pub(super) fn points_to<'a>(
                 .variable(object)
                 .is_none_or(|variable| variable.scalar.is_none_or(|ty| ty == Type::PTR));
             let targets = sorted(
-                pointers
-                    .inside(object)
-                    .iter()
-                    .filter_map(|target| target.name(&graph, func.symbol)),
+                pointers.inside(object).iter().filter_map(|target| target.name(graph, func.symbol)),
             );
             let name =
-                object.name(&graph, func.symbol).filter(|_| is_pointer && !targets.is_empty())?;
+                object.name(graph, func.symbol).filter(|_| is_pointer && !targets.is_empty())?;
             let known = all.entry(name.clone()).or_default();
             *known = sorted(known.iter().chain(&targets).cloned());
             Some(targets.into_iter().map(move |target| format!("{name} -> {target}")))
@@ -191,6 +178,6 @@ pub(super) fn points_to<'a>(
             pointers.derivations,
             "tuples derived for the whole program",
         );
-        Ok(report)
+        report
     }))
 }

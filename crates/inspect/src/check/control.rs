@@ -38,23 +38,15 @@ fn subgraph(func: &Function, is_reversed: bool, keep: impl Fn(Edge) -> bool) -> 
     Adjacency::new(func.block_count(), func.entry(), &edges.map(ends).collect::<Vec<_>>())
 }
 
-/// Reports the first of each run of lines that cannot run, unless a `doomed` check explains it.
+/// Reports the first of each run of lines that cannot run.
 pub(super) fn unreachable(
     body: &Body,
     invariants: &Invariants<Unrelated>,
-    doomed: &[Block],
     found: &mut Vec<Finding>,
 ) {
     let (func, points) = (body.func, &body.points);
     let block = |point| func.block_of(points.insts(point)[0]);
-    let explained = if doomed.is_empty() {
-        BitSet::default()
-    } else {
-        reaching(&subgraph(func, true, |_| true), doomed.iter().copied())
-    };
-    let can_run = |point| {
-        invariants.entering(block(point)).is_some() || explained.contains(block(point).index())
-    };
+    let can_run = |point| invariants.entering(block(point)).is_some();
     let mut follows_dead = false;
     for line in points.lines(points.all().filter(|&point| body.is_statement(point))) {
         let is_dead = !line.points.iter().any(|&point| can_run(point));
@@ -125,7 +117,6 @@ impl Stopping {
 pub(super) fn endless_loops(
     body: &Body,
     invariants: &Invariants<Unrelated>,
-    doomed: &[Block],
     stopping: &Stopping,
     found: &mut Vec<Finding>,
 ) {
@@ -139,7 +130,7 @@ pub(super) fn endless_loops(
     };
     let forward = subgraph(func, false, is_taken);
     let blocks = order.reverse_postorder().iter().copied();
-    let mut settled = reaching(&forward, blocks.clone().filter(ends).chain(doomed.iter().copied()));
+    let mut settled = reaching(&forward, blocks.clone().filter(ends));
     for head in blocks {
         let comes_back = |edge| is_taken(edge) && order.retreats(func.source(edge), head);
         if settled.contains(head.index()) || !func.preds(head).any(comes_back) {

@@ -7,6 +7,7 @@ mod taint;
 mod values;
 mod variables;
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use sinopia_analysis::numeric::{Invariants, Unrelated};
 use sinopia_ir::{Module, Position};
@@ -138,9 +139,9 @@ pub fn check(module: &Module, sources: &Sources, taint: &Taint) -> Result<Findin
         );
         variables::uninitialized(body, &mut lent, &mut found);
         variables::dead_stores(body, &mut found);
-        let doomed = values::certain_faults(body, &invariants, &stopping, &mut found);
-        control::unreachable(body, &invariants, &doomed, &mut found);
-        control::endless_loops(body, &invariants, &doomed, &stopping, &mut found);
+        values::certain_faults(body, &invariants, &stopping, &mut found);
+        control::unreachable(body, &invariants, &mut found);
+        control::endless_loops(body, &invariants, &stopping, &mut found);
     }
     variables::uninitialized_by_address(&graph, &lent, &mut found)?;
     if !taint.sources.is_empty() && !taint.sinks.is_empty() {
@@ -149,5 +150,11 @@ pub fn check(module: &Module, sources: &Sources, taint: &Taint) -> Result<Findin
     }
     found.sort_by(|a, b| (&a.place, a.rule, &a.message).cmp(&(&b.place, b.rule, &b.message)));
     found.dedup_by(|a, b| a.place == b.place && a.message == b.message);
+    // A check and the operation that it guards show one fault.
+    let mut seen = FxHashSet::default();
+    let is_guarded = |rule| matches!(rule, Rule::OutOfBounds | Rule::DivisionByZero);
+    found.retain(|Finding { rule, place, .. }| {
+        !is_guarded(*rule) || seen.insert((*rule as usize, place.file.clone(), place.line))
+    });
     Ok(Findings { diagnostics: found })
 }

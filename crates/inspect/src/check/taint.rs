@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use sinopia_flow::Tabulation;
+use sinopia_ir::Opcode;
 
 use super::{Finding, Place, Rule};
 use crate::Taint;
@@ -14,7 +15,7 @@ pub(super) fn places(
 ) -> impl Iterator<Item = Place> {
     sites.into_iter().filter_map(|site| {
         let body = graph.body(site.function);
-        let inst = site.inst.filter(|&inst| body.func.opcode(inst) != sinopia_ir::Opcode::Jump)?;
+        let inst = site.inst.filter(|&inst| body.func.opcode(inst) != Opcode::Jump)?;
         Some(body.place(body.func.position(inst)))
     })
 }

@@ -1,7 +1,7 @@
 //! The operations that are certain to go wrong.
 
 use sinopia_analysis::numeric::{Invariants, Reading, State, Unrelated};
-use sinopia_ir::{Block, Opcode, Value};
+use sinopia_ir::{Opcode, Value};
 
 use super::control::Stopping;
 use super::counted::last_trip;
@@ -23,39 +23,29 @@ struct Moment<'a> {
     inst: Value,
 }
 
-/// Reports them, and gives the blocks that end in a check that is certain to fail.
 pub(super) fn certain_faults(
     body: &Body,
     invariants: &Invariants<Unrelated>,
     stopping: &Stopping,
     found: &mut Vec<Finding>,
-) -> Vec<Block> {
-    let (func, mut doomed) = (body.func, Vec::new());
-    for block in func.blocks() {
+) {
+    for block in body.func.blocks() {
         invariants.walk(block, |inst, known| {
             let moment = Moment { body, invariants, stopping, known, inst };
             let zero = moment.divides_by_zero().then(|| (Rule::DivisionByZero, ZERO.into()));
-            if let Some((rule, message)) =
-                zero.or_else(|| Some((Rule::OutOfBounds, moment.out_of_bounds()?)))
-            {
-                doomed.extend(moment.check().map(|_| block));
-                found.push(body.finding(rule, func.position(inst), message));
-            }
+            let fault = zero.or_else(|| Some((Rule::OutOfBounds, moment.out_of_bounds()?)));
+            found.extend(
+                fault.map(|(rule, message)| body.finding(rule, body.func.position(inst), message)),
+            );
         });
     }
-    doomed
 }
 
 impl Moment<'_> {
     /// The check that the instruction is, and whether it can pass.
     fn check(&self) -> Option<(Trap, bool)> {
-        let Body { func, module, .. } = *self.body;
-        let edges = (func.opcode(self.inst) == Opcode::Branch)
-            .then(|| func.succs(func.block_of(self.inst)))?;
-        Some((
-            Trap::of(module, func, func.target(edges[1]))?,
-            self.invariants.is_feasible(edges[0]),
-        ))
+        let kind = self.body.check_at(self.inst)?;
+        Some((kind, self.known.number(self.body.func.arg(self.inst, 0)).range.single() != Some(0)))
     }
 
     fn divides_by_zero(&self) -> bool {

@@ -141,11 +141,25 @@ impl<'m> Body<'m> {
         })
     }
 
-    /// The function, for the numeric domains.
+    /// The check that `inst` is the branch of.
+    pub(crate) fn check_at(&self, inst: Value) -> Option<Trap> {
+        let func = self.func;
+        let edges =
+            (func.opcode(inst) == Opcode::Branch).then(|| func.succs(func.block_of(inst)))?;
+        Trap::of(self.module, func, func.target(edges[1]))
+    }
+
+    /// The function, for the numeric domains. Every check may pass, so that one fault hides no other.
     pub(crate) fn subject(&self) -> Subject<'m> {
-        Subject::new(self.func, |slot| {
+        let reading = |slot| {
             self.variables.of(slot).map_or(Reading::Signed, |number| self.variables[number].reading)
-        })
+        };
+        let mut subject = Subject::new(self.func, reading);
+        self.func
+            .all_insts()
+            .filter(|&inst| self.check_at(inst).is_some())
+            .for_each(|check| subject.ignore(check));
+        subject
     }
 
     /// What was stored in the variable that `value` is a load of, if it is only ever set once.
