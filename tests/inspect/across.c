@@ -43,3 +43,9 @@ int main(int argc, char **argv) {
     pointers(argc);
     return a + b + c;
 }
+
+// run: analyze --analysis points-to --function on_the_stack
+int on_the_stack(int n, int *given) {
+    int *p = n ? __builtin_alloca(n) : given;
+    return *p = 1;
+}

@@ -96,3 +96,13 @@ int leaves_early(int *stop) {
         a[i] = 3;
     return a[0];
 }
+
+typedef int lanes __attribute__((vector_size(16)));
+int one_lane(int n) {
+    lanes v;
+    struct flags f;
+    int sized[n];
+    f.a = 0;
+    v[0] = sized[0] = 1;
+    return v[0] + f.a + sized[0];
+}

@@ -1,6 +1,6 @@
 //! The pieces of memory that the analyses tell apart.
 
-use sinopia_ir::{Function, Slot, Symbol, Value};
+use sinopia_ir::{Function, Opcode, Slot, Symbol, Value};
 
 use super::Supergraph;
 
@@ -11,7 +11,7 @@ pub(crate) enum Object {
     Local(Symbol, Slot),
     /// A global variable or a function.
     Global(Symbol),
-    /// What a call that leaves the program gives, or what a caller outside it passes.
+    /// What `alloca` or a call that leaves the program gives, or what a caller outside it passes.
     Foreign(Symbol, Value),
     /// Every string literal.
     Text,
@@ -44,16 +44,15 @@ impl Object {
                 let holder = body.variables.all.iter().find(|variable| {
                     variable.only_store.is_some_and(|store| func.arg(store, 1) == value)
                 });
-                let name = match func.as_call(value) {
-                    Some(_) => format!(
-                        "{}@{}",
-                        body.callee_name(value).unwrap_or("call"),
-                        func.position(value).line
-                    ),
-                    None => holder.map_or_else(
-                        || format!("*(parameter {})", func.param_index(value) + 1),
-                        |holder| format!("*{}", holder.name),
-                    ),
+                let name = match (func.opcode(value), holder) {
+                    (Opcode::Param, Some(holder)) => format!("*{}", holder.name),
+                    (Opcode::Param, None) => {
+                        format!("*(parameter {})", func.param_index(value) + 1)
+                    }
+                    (opcode, _) => {
+                        let maker = body.callee_name(func.producer(value)).unwrap_or(opcode.name());
+                        format!("{maker}@{}", func.position(func.producer(value)).line)
+                    }
                 };
                 (owner, name)
             }

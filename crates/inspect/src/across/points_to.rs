@@ -196,8 +196,9 @@ impl Constraints {
                             None => self.results.push((callee, holder)),
                             Some(name) if RETURNS_FIRST.contains(&name) && !args.is_empty() => {
                                 self.flow(func, value, args[0]);
-                                (name == "realloc" && is_all)
-                                    .then(|| self.foreign(func, value, true));
+                                if name == "realloc" && is_all {
+                                    self.foreign(func, value, true);
+                                }
                             }
                             Some(name) if is_all && func.ty(value) == Type::PTR => {
                                 self.foreign(func, value, name.contains("alloc"))

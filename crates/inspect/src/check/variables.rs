@@ -10,7 +10,7 @@ use crate::analyze::liveness_problem;
 use crate::model::{Body, Effect};
 
 /// Whether the program depends on what `inst` reads. It does not where that is thrown away, or only
-/// put back around a bit-field, or where a copy may be empty.
+/// put back around a bit-field or a lane, or where a copy may be empty.
 fn is_real_read(body: &Body, inst: Value) -> bool {
     let func = body.func;
     let keeps_neighbours = || {
@@ -26,8 +26,14 @@ fn is_real_read(body: &Body, inst: Value) -> bool {
                 && func.position(store) == func.position(inst),
         )
     };
+    let is_assignment = || {
+        let text = body.sources.around(body.module, func, func.position(inst));
+        text.is_some_and(|(_, text)| text.starts_with('='))
+    };
     match func.opcode(inst) {
-        Opcode::Load => body.use_counts[inst] > 0 && keeps_neighbours() != Some(true),
+        Opcode::Load => {
+            body.use_counts[inst] > 0 && keeps_neighbours() != Some(true) && !is_assignment()
+        }
         Opcode::Memcpy | Opcode::Memmove => {
             func.as_int(func.arg(inst, 2)).is_some_and(|length| length > 0)
         }
