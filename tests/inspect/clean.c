@@ -106,3 +106,20 @@ int one_lane(int n) {
     v[0] = sized[0] = 1;
     return v[0] + f.a + sized[0];
 }
+
+void fatal(const char *why);
+static void halt(void) { exit(0); }
+int table[10];
+void guarded(void) {
+    for (int i = 0; i < 100; i++) {
+        if (i >= 10)
+            fatal("full");
+        table[i] = 1;
+    }
+    for (int i = 0; i <= 10; i++) {
+        if (i == 10)
+            __builtin_trap();
+        table[i] = 1;
+    }
+    halt();
+}

@@ -12,7 +12,7 @@ use sinopia::{Compiler, Error, Level, Options, Permissions, Program, Source};
 
 use crate::args::Settings;
 use crate::commands::{deliver, refuse_to_overwrite};
-use crate::terminal::show_report;
+use crate::terminal::{show_report, write_stderr};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -126,6 +126,11 @@ impl Common {
     /// The inputs as they were written, and their texts.
     fn read(&self, inputs: &[PathBuf]) -> Result<(Vec<Module>, Sources), Error> {
         self.output.iter().try_for_each(|output| refuse_to_overwrite(output, inputs))?;
+        if self.settings.options().passes.is_some() {
+            return Err(Error::Usage(
+                "--passes cannot apply: the analyses come before any pass".into(),
+            ));
+        }
         let mut options = Options {
             level: Level::O0,
             passes: None,
@@ -140,6 +145,14 @@ impl Common {
             .map(|path| compiler.read(&Source::open(path)?))
             .collect::<Result<_, _>>()?;
         modules.iter().for_each(|module| sources.read(module));
+        for name in self.sources.iter().filter(|name| {
+            !modules
+                .iter()
+                .flat_map(|module| module.symbols.values())
+                .any(|symbol| symbol.name.ends_with(*name))
+        }) {
+            write_stderr(&format!("warning: the source `{name}` is not in the program\n"));
+        }
         show_report(compiler.report());
         Ok((modules, sources))
     }

@@ -1,5 +1,6 @@
 //! Linear constant propagation (Sagiv, Reps and Horwitz), an IDE problem.
 
+use cranelift_entity::SecondaryMap;
 use sinopia_flow::lattice::Flat;
 use sinopia_flow::{EdgeFunction, Interprocedural, Tabulation};
 use sinopia_ir::{Expr, Function, Linkage, Opcode, Symbol, Type, Value};
@@ -76,7 +77,7 @@ fn is_integer(ty: Type) -> bool {
 
 impl<'a> LinearConstants<'a> {
     pub(crate) fn new(graph: &'a Supergraph<'a>) -> Self {
-        let mut types = cranelift_entity::SecondaryMap::<Symbol, Option<Option<Type>>>::new();
+        let mut types = SecondaryMap::<Symbol, Option<Option<Type>>>::new();
         for &Body { func, .. } in graph.bodies {
             for access in func
                 .all_insts()
@@ -99,19 +100,27 @@ impl<'a> LinearConstants<'a> {
             (is_hidden && !graph.exposed.contains(&symbol) && data.size == u64::from(ty.bytes()))
                 .then_some((symbol, ty, first))
         };
-        Self { graph, globals: types.iter().filter_map(global).collect() }
+        // A `longjmp` takes the globals along an edge that the graph lacks.
+        let can_resume = graph.bodies.iter().any(|body| body.variables.can_resume);
+        Self { graph, globals: types.iter().filter(|_| !can_resume).filter_map(global).collect() }
     }
 
     pub(crate) fn solve(&self) -> Result<Tabulation<Self>, Error> {
-        let mut seeds = Vec::new();
+        let mut sections =
+            self.graph.module.symbols.values().filter_map(|symbol| symbol.section.as_ref());
+        let (mut seeds, has_constructor) =
+            (Vec::new(), sections.any(|name| name.starts_with(".init_array")));
         for &function in &self.graph.roots {
             let (start, body) = (Site { function, inst: None }, self.graph.body(function));
             let params =
                 body.func.params(body.func.entry()).iter().map(|&param| Fact::Value(param));
             seeds.extend(params.chain([Fact::Zero]).map(|fact| (start, fact, Flat::Top)));
             for &(symbol, ty, first) in &self.globals {
-                let value =
-                    if body.name() == "main" { Map::affine(ty, 0, first) } else { Map::Unknown };
+                let value = if body.name() == "main" && !has_constructor {
+                    Map::affine(ty, 0, first)
+                } else {
+                    Map::Unknown
+                };
                 seeds.push((start, Fact::Held(Object::Global(symbol)), value.apply(&Flat::Top)));
             }
         }

@@ -12,6 +12,7 @@ use crate::{Error, Taint};
 
 /// The functions of C's library that fill their first argument from the others.
 const COPIERS: &[&str] = &[
+    "asprintf",
     "memcpy",
     "memmove",
     "snprintf",
@@ -83,12 +84,15 @@ impl<'a> Marks<'a> {
 
     /// Whether `inst` may call one of the functions with these names.
     pub(crate) fn calls(&self, body: &Body, inst: Value, names: &[impl AsRef<str>]) -> bool {
-        let is_named = |symbol: Symbol| {
-            names
-                .iter()
-                .any(|name| name.as_ref() == source_name(&self.graph.module.symbols[symbol].name))
-        };
-        self.targets(body, inst).any(is_named)
+        // The C library's block functions have become instructions.
+        let opcode = Some(body.func.opcode(inst))
+            .filter(|opcode| (Opcode::Memcpy..=Opcode::Memset).contains(opcode));
+        let callees = self
+            .targets(body, inst)
+            .map(|callee| source_name(&self.graph.module.symbols[callee].name));
+        callees
+            .chain(opcode.map(|opcode| opcode.name()))
+            .any(|callee| names.iter().any(|name| name.as_ref() == callee))
     }
 
     fn targets(&self, body: &Body, inst: Value) -> impl Iterator<Item = Symbol> {
@@ -161,6 +165,15 @@ impl<'a> Marks<'a> {
         Location::written_by(func, inst).is_some_and(|written| {
             Some(written.size) == size && self.pointers.of(func, func.arg(inst, 0)) == [object]
         })
+    }
+
+    /// Whether `inst`, in the function of `object`, has a pointer that may be to it or to another.
+    fn may_miss(&self, body: &Body, inst: Value, object: Object) -> bool {
+        let is_doubtful = |&pointer: &Value| {
+            self.may_point(body, pointer, object) && self.pointers.of(body.func, pointer).len() > 1
+        };
+        matches!((self.mark, object), (Mark::Uninitialized, Object::Local(owner, _)) if owner == body.func.symbol)
+            && body.func.args(inst).iter().any(is_doubtful)
     }
 
     /// Whether the callees of the call at `site` can see `object`.
@@ -285,7 +298,7 @@ impl Interprocedural for Marks<'_> {
                 let is_lent = body.func.opcode(inst) == Opcode::Call
                     && !self.goes_outside(body, inst)
                     && self.goes_in(body, inst, object);
-                !is_lent && !self.clears(body, inst, object)
+                !is_lent && !self.clears(body, inst, object) || self.may_miss(body, inst, object)
             }
         };
         if survives {

@@ -77,12 +77,12 @@ pub(super) fn interference(body: &Body, request: &Request) -> Result<FunctionRep
             }
         }
     }
-    // Namesakes are told apart as `i`, `i#2` and so on.
+    // Namesakes in separate scopes are told apart as `i`, `i (2)` and so on.
     let mut seen = FxHashMap::<&str, usize>::default();
     let distinct = body.variables.all.iter().map(|variable| {
         match *seen.entry(&variable.name).and_modify(|count| *count += 1).or_insert(1) {
             1 => variable.name.clone(),
-            nth => format!("{}#{nth}", variable.name),
+            nth => format!("{} ({nth})", variable.name),
         }
     });
     let (distinct, colours) = (Vec::from_iter(distinct), graph.colour());

@@ -95,21 +95,26 @@ impl Stopping {
             calls.extend(
                 func.all_insts().filter_map(|inst| Some((func.symbol, func.direct_callee(inst)?))),
             );
+            let returns = func.all_insts().any(|inst| func.opcode(inst) == Opcode::Return);
             stopping.extend(
-                func.all_insts().any(|inst| none.includes(body, inst)).then_some(func.symbol),
+                (!returns || func.all_insts().any(|inst| none.includes(body, inst)))
+                    .then_some(func.symbol),
             );
         }
         Self(reaching(&Adjacency::new(symbols.len(), Symbol::new(0), &calls), stopping))
     }
 
-    /// Whether `inst` is a call that may not come back. A failed check does not count.
+    /// Whether `inst` is a trap, or a call that may not come back. A failed check does not count.
     pub(super) fn includes(&self, body: &Body, inst: Value) -> bool {
         let func = body.func;
-        func.as_call(inst).is_some_and(|call| {
-            let may_stop = call.attrs.contains(Attrs::NORETURN)
-                || func.direct_callee(inst).is_none_or(|callee| self.0.contains(callee.index()));
-            may_stop && Trap::of(body.module, func, func.block_of(inst)).is_none()
-        })
+        func.opcode(inst) == Opcode::Trap
+            || func.as_call(inst).is_some_and(|call| {
+                let may_stop = call.attrs.contains(Attrs::NORETURN)
+                    || func
+                        .direct_callee(inst)
+                        .is_none_or(|callee| self.0.contains(callee.index()));
+                may_stop && Trap::of(body.module, func, func.block_of(inst)).is_none()
+            })
     }
 }
 

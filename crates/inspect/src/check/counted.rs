@@ -54,6 +54,11 @@ pub(super) fn last_trip(
         .map(|edge| func.source(edge))
         .filter(|&from| loops.contains(cycle, from));
     let is_each_trip = latches.all(|latch| tree.dominates(func.block_of(step.0), latch));
+    // A call that only some trips make is often one that gives up.
+    let is_guard = |&block: &Block| {
+        !tree.dominates(block, func.block_of(step.0))
+            && func.insts(block).any(|inst| func.opcode(inst) == Opcode::Call)
+    };
     let is_before_step = match func.block_of(step.0) == block {
         true => func.insts(block).take_while(|&inst| inst != step.0).any(|inst| inst == index),
         false => tree.dominates(block, func.block_of(step.0)),
@@ -63,6 +68,7 @@ pub(super) fn last_trip(
     (is_counted
         && is_bound_fixed
         && is_each_trip
+        && !loops.body(cycle).iter().any(is_guard)
         && is_before_step
         && block != header
         && step.1 == is_upward)

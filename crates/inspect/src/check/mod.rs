@@ -137,7 +137,7 @@ pub fn check(module: &Module, sources: &Sources, taint: &Taint) -> Result<Findin
             &body.analyses,
             BUDGET.0 * body.func.inst_count() + BUDGET.1,
         );
-        variables::uninitialized(body, &mut lent, &mut found);
+        variables::uninitialized(body, &invariants, &mut lent, &mut found);
         variables::dead_stores(body, &mut found);
         values::certain_faults(body, &invariants, &stopping, &mut found);
         control::unreachable(body, &invariants, &mut found);

@@ -35,8 +35,12 @@ pub(crate) fn tainted_sinks<'a>(
         else {
             continue;
         };
-        let Some(argument) =
-            body.func.args(call)[1..].iter().position(|&arg| marks.carries(body, arg, fact))
+        let Some(argument) = body
+            .func
+            .as_call(call)
+            .map_or(body.func.args(call), |call| call.args)
+            .iter()
+            .position(|&arg| marks.carries(body, arg, fact))
         else {
             continue;
         };

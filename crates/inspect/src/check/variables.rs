@@ -1,5 +1,6 @@
 //! Reads without a value, and values without a read.
 
+use sinopia_analysis::numeric::{Invariants, Unrelated};
 use sinopia_flow::{Confluence, Direction, GenKill, Graph, Letter, Node, solve, witness};
 use sinopia_ir::{Flags, Opcode, Value};
 
@@ -7,7 +8,7 @@ use super::{Finding, Rule};
 use crate::Error;
 use crate::across::{Fact, Lent, Mark, Marks, Object, Site, Supergraph};
 use crate::analyze::liveness_problem;
-use crate::model::{Body, Effect};
+use crate::model::{Body, Effect, Variable};
 
 /// Whether the program depends on what `inst` reads. It does not where that is thrown away, or only
 /// put back around a bit-field or a lane, or where a copy may be empty.
@@ -59,7 +60,12 @@ fn uninitialized_read(body: &Body, inst: Value, name: &str, is_certain: bool) ->
 
 /// Reports each read that can be the first of a variable without a value. Taking a variable's
 /// address counts as setting it here, and is noted in `lent` for [`uninitialized_by_address`].
-pub(super) fn uninitialized(body: &Body, lent: &mut Lent, found: &mut Vec<Finding>) {
+pub(super) fn uninitialized(
+    body: &Body,
+    invariants: &Invariants<Unrelated>,
+    lent: &mut Lent,
+    found: &mut Vec<Finding>,
+) {
     let (graph, count) = (&body.points.graph, body.variables.all.len());
     // Two facts for each variable: it is unset on some path, and it is set on some path.
     let set = |variable: usize| count + variable;
@@ -88,7 +94,9 @@ pub(super) fn uninitialized(body: &Body, lent: &mut Lent, found: &mut Vec<Findin
     for &point in body.order.reverse_postorder() {
         let mut facts = solution.on_entry(point).clone();
         for (inst, effect, variable) in body.effects(point) {
-            let is_certain = !facts.contains(set(variable)) && !body.variables.can_resume;
+            let is_certain = !facts.contains(set(variable))
+                && !body.variables.can_resume
+                && invariants.entering(body.func.block_of(inst)).is_some();
             if effect == Effect::Escape
                 && facts.contains(variable)
                 && body.variables[variable].scalar.is_some()
@@ -108,8 +116,13 @@ pub(super) fn uninitialized(body: &Body, lent: &mut Lent, found: &mut Vec<Findin
                     .into_iter()
                     .filter_map(|point| body.points.position(point));
                 found.push(
-                    uninitialized_read(body, inst, &body.variables[variable].name, is_certain)
-                        .along(path.map(|position| body.place(position))),
+                    uninitialized_read(
+                        body,
+                        inst,
+                        body.variables[variable].written_name(),
+                        is_certain,
+                    )
+                    .along(path.map(|position| body.place(position))),
                 );
             }
             changes(inst, effect, variable).for_each(|(fact, holds)| {
@@ -166,7 +179,7 @@ pub(super) fn uninitialized_by_address(
         history.reverse();
         let is_certain = !marks.initialized.contains(&object)
             && Object::at(body.func, body.origin(body.func.arg(inst, 0))) == Some(object);
-        let name = graph.variable(object).map_or("", |variable| &variable.name);
+        let name = graph.variable(object).map_or("", Variable::written_name);
         let mut finding = uninitialized_read(body, inst, name, is_certain)
             .along(super::taint::places(graph, history));
         if owner != site.function {
@@ -205,7 +218,7 @@ pub(super) fn dead_stores(body: &Body, found: &mut Vec<Finding>) {
                 found.push(body.finding(
                     Rule::DeadStore,
                     func.position(inst),
-                    format!("the value given to `{}` here is never read", variable.name),
+                    format!("the value given to `{}` here is never read", variable.written_name()),
                 ));
             }
             if effect.reads() {

@@ -55,6 +55,10 @@ impl Points {
                 func.position(inst)
             };
             let is_written = match func.opcode(inst) {
+                // It ends an arm of an expression.
+                Opcode::Jump if !func.edge_args(func.succs(func.block_of(inst))[0]).is_empty() => {
+                    true
+                }
                 Opcode::Jump => sources
                     .around(module, func, position)
                     .is_some_and(|(_, text)| Sources::starts_with_jump(text)),
@@ -162,12 +166,14 @@ fn prologue(func: &Function) -> usize {
         }
         func.opcode(value) == Opcode::Param
     };
+    // Clang gives these no position.
+    let is_hidden = |inst| !func.frames.is_empty() && !func.position(inst).is_known();
     let early = func.insts(func.entry()).take_while(|&inst| {
-        func.opcode(inst).is_pure() || matches!(func.opcode(inst), Opcode::Store | Opcode::Memcpy)
+        is_hidden(inst) || func.opcode(inst).is_pure() || func.opcode(inst) == Opcode::Store
     });
     let receives = |&(_, inst): &(usize, Value)| match func.opcode(inst) {
-        Opcode::Store => is_param(func.arg(inst, 1)),
-        Opcode::Memcpy => !func.position(inst).is_known(),
+        Opcode::Store => is_hidden(inst) || is_param(func.arg(inst, 1)),
+        Opcode::Memcpy => true,
         _ => false,
     };
     early.enumerate().filter(receives).last().map_or(0, |(index, _)| index + 1)

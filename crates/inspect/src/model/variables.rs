@@ -2,10 +2,11 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
+use rustc_hash::FxHashMap;
 use sinopia_analysis::numeric::Reading;
 use sinopia_analysis::{Location, Use};
 use sinopia_flow::Groups;
-use sinopia_ir::debug::{Encoding, SourceType, TypeKind};
+use sinopia_ir::debug::{Encoding, Scope, SourceType, TypeKind, VariableData};
 use sinopia_ir::{Attrs, Effects, Flags, Function, Module, Opcode, Passing, Slot, Type, Value};
 
 /// What an instruction does to a variable.
@@ -43,6 +44,7 @@ impl Effect {
 }
 
 pub(crate) struct Variable {
+    /// One that shadows another is called `x#2`, and so on.
     pub name: String,
     pub slot: Slot,
     pub declared: Declared,
@@ -75,19 +77,32 @@ impl Variables {
     /// The named slots, or all of them if the module has no debug information.
     pub(super) fn new(module: &Module, func: &Function) -> Self {
         let (mut all, mut numbers) = (Vec::new(), SecondaryMap::new());
-        let mut declarations = SecondaryMap::<Slot, Declared>::new();
+        let mut declarations = SecondaryMap::<Slot, Option<&VariableData>>::new();
         for binding in &func.bindings {
             if let Some(slot) = binding.home.value().and_then(|address| func.as_slot(address)) {
-                declarations[slot] =
-                    Declared::of(module, module.debug.variables[binding.variable].declaration.ty);
+                declarations[slot] = Some(&module.debug.variables[binding.variable]);
             }
         }
-        for (slot, data) in
-            func.slots.iter().filter(|(_, data)| data.name.is_some() || func.frames.is_empty())
-        {
-            let name =
-                data.name.as_deref().map_or_else(|| format!("${}", slot.index()), String::from);
-            let declared = declarations[slot];
+        // For each name, the scopes so far that have it.
+        let mut scopes = FxHashMap::<&str, Vec<Scope>>::default();
+        for (slot, data) in &func.slots {
+            let name = match data.name.as_deref() {
+                None if func.frames.is_empty() => format!("${}", slot.index()),
+                Some(name) if !name.starts_with("__vla_expr") => {
+                    let own = declarations[slot]
+                        .and_then(|variable| variable.scope.clone())
+                        .unwrap_or((0, 0)..=(u32::MAX, 0));
+                    let others = scopes.entry(name).or_default();
+                    let hidden = others.iter().filter(|other| other.contains(own.start())).count();
+                    others.push(own);
+                    if hidden == 0 { name.into() } else { format!("{name}#{}", hidden + 1) }
+                }
+                _ => continue,
+            };
+            let declared = Declared::of(
+                module,
+                declarations[slot].and_then(|variable| variable.declaration.ty),
+            );
             let reading = if declared.is_unsigned { Reading::Unsigned } else { Reading::Signed };
             numbers[slot] = Some(all.len());
             all.push(Variable {
@@ -141,10 +156,14 @@ impl Variables {
             Use::for_each(func, inst, |place, address| {
                 let Some(number) = self.at(func, root(func, address)) else { return };
                 let variable = &mut self.all[number];
-                let size = func.slots[variable.slot].size;
+                let (size, is_scalar) =
+                    (func.slots[variable.slot].size, variable.declared.scalar.is_some());
+                // The rest of a `long double` is padding.
+                let fills =
+                    |bytes| bytes == size || is_scalar && bytes == u64::from(Type::F80.bytes());
                 let is_whole = |location: Option<Location>| {
                     func.as_slot(address).is_some()
-                        && location.is_some_and(|location| location.size == size)
+                        && location.is_some_and(|location| fills(location.size))
                 };
                 let is_copied = |index: u32| {
                     let params = &module.signature(func.as_call(inst)?.signature).params;
@@ -232,6 +251,11 @@ impl std::ops::Index<usize> for Variables {
 }
 
 impl Variable {
+    /// Its name in the source.
+    pub(crate) fn written_name(&self) -> &str {
+        self.name.split('#').next().unwrap_or(&self.name)
+    }
+
     /// The constant with these bits, as the source would write it.
     pub(crate) fn show(&self, ty: Type, bits: u128) -> String {
         match self.reading {
