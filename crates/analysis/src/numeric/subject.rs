@@ -97,10 +97,15 @@ impl<'f> Subject<'f> {
         Self {
             func,
             cells,
-            trusted: never_poison(func),
+            trusted: never_poison(func, true),
             liveness,
             ignored: BitSet::empty(func.value_count()),
         }
+    }
+
+    /// Learns nothing from a value's being stored. LLVM's IR, unlike C, may store poison.
+    pub fn doubt_stores(&mut self) {
+        self.trusted = never_poison(self.func, false);
     }
 
     /// Lets `branch` go either way, whatever is known of its condition.
@@ -133,8 +138,9 @@ impl<'f> Subject<'f> {
     }
 }
 
-/// The instructions whose poison would be stored or branched on before control can leave.
-fn never_poison(func: &Function) -> BitSet {
+/// The instructions whose poison would be an address, be branched on or, if `stores_count`, be stored,
+/// before control can leave.
+fn never_poison(func: &Function, stores_count: bool) -> BitSet {
     let mut found = BitSet::empty(func.value_count());
     // Instructions share a stretch if none that may not continue lies between them.
     let (mut needed_in, mut stretch) = (Table::new(func.value_count(), 0u32), 0);
@@ -151,7 +157,9 @@ fn never_poison(func: &Function) -> BitSet {
         };
         if passes_poison {
             found.insert(inst.index());
-            func.args(inst).iter().for_each(|&operand| needed_in[operand] = stretch);
+            let is_doubted = func.opcode(inst) == Opcode::Store && !stores_count;
+            let needed = if is_doubted { &func.args(inst)[..1] } else { func.args(inst) };
+            needed.iter().for_each(|&operand| needed_in[operand] = stretch);
         }
     }
     found

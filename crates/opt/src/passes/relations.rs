@@ -63,7 +63,8 @@ fn decided<S: Shape>(func: &Function, analyses: &Analyses) -> Vec<(Value, bool)>
     if func.all_insts().filter(|&inst| is_test(func, inst)).nth(1).is_none() {
         return Vec::new();
     }
-    let subject = Subject::new(func, |_| Reading::Signed);
+    let mut subject = Subject::new(func, |_| Reading::Signed);
+    subject.doubt_stores();
     let invariants = Invariants::<S>::new(&subject, analyses, EFFORT * func.inst_count());
     let mut decisions = Vec::new();
     for block in func.blocks() {
