@@ -140,11 +140,6 @@ impl Operand {
         Operand { reg, fixed: true, ..self }
     }
 
-    /// The same operand, allowed to stay in memory.
-    pub fn or_memory(self) -> Operand {
-        Operand { foldable: true, ..self }
-    }
-
     /// Whether it is written.
     pub fn is_def(self) -> bool {
         matches!(self.role, Role::Def | Role::Early)

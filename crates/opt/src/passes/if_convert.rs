@@ -15,6 +15,8 @@ use crate::{Context, Outcome, size};
 const MAX_COST: usize = 6;
 /// A branch that is known to go one way this many times more often is left to the predictor.
 const PREDICTABLE: u32 = 32;
+/// A longer block stays apart, since each branch in a row before it would move it all again.
+const MAX_MERGED: usize = 64;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let (mut selects, mut tests) = (0, 0);
@@ -145,7 +147,7 @@ fn flatten(func: &mut Function, module: &Module, block: Block) -> bool {
     func.keep_only_edge(edges[0]);
     func.redirect(edges[0], join, &args);
     [yes.block, no.block].into_iter().flatten().for_each(|arm| func.remove_block(arm));
-    if func.pred_count(join) == 1 && join != block {
+    if func.pred_count(join) == 1 && join != block && func.insts(join).nth(MAX_MERGED).is_none() {
         func.merge_blocks(edges[0]);
     }
     true

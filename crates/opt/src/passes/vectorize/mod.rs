@@ -140,7 +140,13 @@ fn weigh(func: &mut Function, edges: [Edge; 2], weights: [u32; 2]) {
 
 /// `start` after the `i64` number of `trips`.
 fn advance(builder: &mut Builder<'_>, start: Value, trips: Value, step: i64) -> Value {
-    let (ty, distance) = (builder.func.ty(start), builder.binary_imm(Opcode::Mul, trips, step));
+    let ty = builder.func.ty(start);
+    // No `combine` follows, and this may be in the vector loop.
+    let distance = match builder.func.as_constant(trips) {
+        Some(trips) => builder.func.int(Type::I64, (trips as i64).wrapping_mul(step)),
+        None if step == 1 => trips,
+        None => builder.binary_imm(Opcode::Mul, trips, step),
+    };
     if ty == Type::PTR {
         return builder.binary(Opcode::Ptradd, start, distance);
     }
