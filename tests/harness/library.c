@@ -9,7 +9,10 @@ Big rotate(Big big, Pair pair);
 Pair split(Small small);
 double total(int count, ...);
 long triangle(long count);
+void measure(void);
 extern const Entry entry;
+
+Pair sizes;
 
 Small adjust(Small small) { return (Small){small.x * 2, small.tag - 1}; }
 
@@ -20,4 +23,6 @@ int main(void) {
     printf("%g %ld\n", pair.a, pair.b);
     printf("%g\n", total(10, 1, .5, 2, .5, 3, .5, 4, .5, 5, .5, 6, .5, 7, .5, 8, .5, 9, .5, 10, .25));
     printf("%s %ld\n", entry.name, entry.function(100));
+    measure();
+    printf("%ld\n", sizes.b);
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 use sinopia::build::{FunctionBuilder, Misuse, ModuleBuilder, Op, Signature, Ty, Value};
-use sinopia::ir::{Module, Opcode};
+use sinopia::ir::{Attrs, Module, Opcode};
 use sinopia::{Compiler, Level, Options, Source, parse_target};
 
 use crate::support::{TARGETS, Target, Verdict, folder_with, same, succeed};
@@ -112,6 +112,16 @@ fn counterpart(mut module: ModuleBuilder) -> Result<Module, Misuse> {
     code.ret(result);
     code.finish()?;
 
+    let measure = module.function("measure", Signature::new(&[], Ty::VOID));
+    module.add_attributes(measure, Attrs::COLD);
+    let (sizes, size) = (module.import_global("sizes"), module.size_of(big));
+    let mut code = module.define(measure, &[]);
+    let (start, size) = (code.symbol_address(sizes), code.int(Ty::I64, size as i64));
+    let second = code.field_address(pair, start, 1);
+    code.store(second, size);
+    code.ret(None);
+    code.finish()?;
+
     let ty = module.array(Ty::PTR, 2);
     let (entry, name) = (module.global("entry", ty), module.string("a triangle"));
     module.write_address(entry, 8, triangle, 0);
@@ -129,7 +139,8 @@ fn with_c(target: Target) -> Verdict {
         fs::write(folder.path().join("built.o"), Compiler::new(options)?.object(module)?)?;
         succeed(Command::new(target.gcc).current_dir(&folder).args(["main.c", "built.o"]))?;
         let output = succeed(&mut target.executable(&folder.path().join("a.out")))?;
-        same("the output", "2 3 9 3 -5\npromoted 3 -5\n3 -5\n59.75\ntriangle 4950\n", &output)?;
+        let expected = "2 3 9 3 -5\npromoted 3 -5\n3 -5\n59.75\ntriangle 4950\n32\n";
+        same("the output", expected, &output)?;
     }
     Ok(())
 }
@@ -168,7 +179,7 @@ fn operators_agree_with_rust() -> Verdict {
 
 fn misuse_is_named() -> Verdict {
     type Case = (&'static str, fn(&mut FunctionBuilder, Value));
-    let cases: [Case; 12] = [
+    let cases: [Case; 13] = [
         ("`branch` in `f`, for line 7: expected bool, found i32", |code, x| {
             let block = code.new_block();
             code.branch(x, block, block);
@@ -198,6 +209,20 @@ fn misuse_is_named() -> Verdict {
             code.jump(after);
             code.switch_to(after);
             code.ret(late);
+        }),
+        ("`finish` in `f`, for line 8: ", |code, x| {
+            let ([side, after], test) =
+                ([(); 2].map(|()| code.new_block()), code.convert(x, Ty::BOOL));
+            let ty = code.module().array(Ty::I32, 1);
+            code.branch(test, side, after);
+            code.switch_to(side);
+            let late = code.aggregate(ty, &[x]);
+            code.jump(after);
+            code.switch_to(after);
+            code.set_position(8, 1);
+            let first = code.field(late, 0);
+            code.set_position(9, 1);
+            code.ret(first);
         }),
         ("`zeroed` in `f`, for line 7: the type is from another builder", |code, _| {
             code.zeroed(ModuleBuilder::host().expect("it is supported").array(Ty::I8, 2));

@@ -55,14 +55,14 @@ impl Site<'_> {
         lowered: &mut impl Iterator<Item = ir::Value>,
     ) -> Checked<Value> {
         let Route::Pieces(pieces) = route else {
-            return Ok(self.wrap(lowered.next().expect("each route has its values"), ty));
+            return self.made(lowered.next().expect("each route has its values"), ty);
         };
         let slot = self.slot(ty, None)?;
         pieces
             .iter()
             .zip(lowered)
             .for_each(|(piece, value)| piece.store(&mut self.builder(), slot, value));
-        Ok(self.wrap(slot, ty))
+        self.made(slot, ty)
     }
 
     fn call(

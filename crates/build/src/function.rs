@@ -248,7 +248,10 @@ impl FunctionBuilder<'_> {
                 Err(format!("block {} has no jump, branch or return", open.index()))
             })?;
             body.func.remove_unreachable(&order);
-            verify_function(&module.module, &body.func).map_err(|fault| fault.to_string())
+            verify_function(&module.module, &body.func).map_err(|fault| {
+                body.position = fault.inst.map_or(body.position, |inst| body.func.position(inst));
+                fault.to_string()
+            })
         });
         self.module.misuse.clone().map_or(Ok(()), Err)?;
         self.module.unfinished = None;

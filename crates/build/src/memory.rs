@@ -14,6 +14,16 @@ impl Site<'_> {
         Ok(self.body.func.slot_address(slot))
     }
 
+    /// `value` as a `ty` that is made here. A slot's address stands in no block, so an aggregate gets an
+    /// instruction, by which the verifier finds a use that its making does not dominate.
+    pub(crate) fn made(&mut self, mut value: ir::Value, ty: Ty) -> Checked<Value> {
+        if self.module.scalar(ty)?.is_none() {
+            let zero = self.body.func.int(Type::I64, 0);
+            value = self.builder().binary(Opcode::Ptradd, value, zero);
+        }
+        Ok(self.wrap(value, ty))
+    }
+
     pub(crate) fn load(&mut self, ty: Ty, address: ir::Value) -> Checked<Value> {
         let access = Access::aligned(self.module.about(ty)?.layout.align());
         let value = match self.module.scalar(ty)? {
@@ -24,7 +34,7 @@ impl Site<'_> {
                 copy
             }
         };
-        Ok(self.wrap(value, ty))
+        self.made(value, ty)
     }
 
     pub(crate) fn store(&mut self, address: ir::Value, value: Value) -> Checked<()> {
@@ -119,7 +129,7 @@ impl FunctionBuilder<'_> {
                     slot
                 }
             };
-            Ok(site.wrap(value, ty))
+            site.made(value, ty)
         })
     }
 
@@ -137,7 +147,7 @@ impl FunctionBuilder<'_> {
                 site.module.expect(member, value.ty())?;
                 site.store(address, value)?;
             }
-            Ok(site.wrap(slot, ty))
+            site.made(slot, ty)
         })
     }
 
