@@ -12,6 +12,7 @@ mod whole_program;
 
 use serde::Serialize;
 use sinopia_analysis::numeric::{Octagon, Polyhedron};
+use sinopia_ir::diagnostic::suggestion;
 use sinopia_ir::{Module, Position};
 
 pub(crate) use self::classic::liveness_problem;
@@ -197,7 +198,8 @@ pub fn analyze(module: &Module, sources: &Sources, request: &Request) -> Result<
     if let Some(name) =
         request.function.as_ref().filter(|_| !bodies.iter().any(|body| is_wanted(&body)))
     {
-        return Err(Error::Program(format!("the program defines no function `{name}`")));
+        let hint = suggestion(name, bodies.iter().map(Body::name));
+        return Err(Error::Request(format!("the program defines no function `{name}`{hint}")));
     }
     let graph = Supergraph::new(module, &bodies);
     let across = whole_program::reporter(&graph, request).transpose()?;

@@ -100,7 +100,12 @@ pub struct Findings {
 
 impl Body<'_> {
     fn place(&self, position: Position) -> Place {
-        Place { file: self.file(position).into(), line: position.line, column: position.column }
+        let file = self.file(position);
+        Place {
+            file: file.into(),
+            line: position.line,
+            column: self.sources.column(file, position),
+        }
     }
 
     fn finding(&self, rule: Rule, position: Position, message: String) -> Finding {

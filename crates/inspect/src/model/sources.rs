@@ -1,13 +1,17 @@
 //! The texts that positions refer to.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sinopia_ir::{Function, Module, Position};
+
+const MARK: char = '\u{feff}';
 
 /// Source texts by path. Without its text a file still gets facts, but no excerpts.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     /// Each text, and where its lines start.
     files: FxHashMap<String, (String, Vec<usize>)>,
+    /// The files that start with a byte-order mark.
+    marked: FxHashSet<String>,
 }
 
 impl Sources {
@@ -26,10 +30,18 @@ impl Sources {
 
     /// Takes `text` for the file at `path`.
     pub fn add(&mut self, path: &str, text: &str) {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        self.marked.extend(text.starts_with(MARK).then(|| path.into()));
+        let text = text.trim_start_matches(MARK).replace("\r\n", "\n").replace('\r', "\n");
         let starts =
             [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         self.files.insert(path.into(), (text, starts));
+    }
+
+    /// The column of `position`, less the byte-order mark that clang counts.
+    pub(crate) fn column(&self, path: &str, position: Position) -> u32 {
+        let is_shifted =
+            position.line == 1 && self.marked.contains(path) && !path.ends_with(".toy");
+        position.column.saturating_sub(if is_shifted { MARK.len_utf8() as u32 } else { 0 })
     }
 
     /// One line of a file, counted from 1.
@@ -55,11 +67,8 @@ impl Sources {
         func: &Function,
         position: Position,
     ) -> Option<(&str, &str)> {
-        self.split(
-            &module.files[func.frames.get(position.frame)?.file],
-            position.line,
-            position.column,
-        )
+        let path = &module.files[func.frames.get(position.frame)?.file];
+        self.split(path, position.line, self.column(path, position))
     }
 
     /// The name, number or other single character that `text` starts with.
