@@ -22,6 +22,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         completions_work_in_bash,
         objects_link_with_plain_cc,
         run_passes_arguments_and_status,
+        a_program_in_memory_acts_as_a_linked_one,
         outputs_may_be_devices_and_links,
         failed_writes_are_ordinary_errors,
         line_endings_marks_and_tabs_change_nothing,
@@ -153,6 +154,26 @@ fn run_passes_arguments_and_status() -> Verdict {
         ))?;
         same("the output", "-O2\na b\n", &outcome.with_status(3)?.stdout)?;
     }
+    Ok(())
+}
+
+fn a_program_in_memory_acts_as_a_linked_one() -> Verdict {
+    let exits = "int puts(const char *); void pthread_exit(void *);
+        int main(void) { puts(\"done\"); pthread_exit(0); }";
+    let warns = "extern fn warnx(text: *u8, ...); extern fn atexit(action: fn()) -> i32;
+        fn leave() { warnx(\"late\"); } fn main() { atexit(leave); }";
+    let misspelt = "extern fn zork(); fn main() { zork(); }";
+    let folder = folder_with(&[("exits.c", exits), ("warns.toy", warns), ("bad.toy", misspelt)])?;
+    same("the output", "done\n", &succeed(&mut sinopia(folder.path(), &["run", "exits.c"]))?)?;
+    let without_linker =
+        |name| Outcome::of(sinopia(folder.path(), &["run", "-lm", name]).env("PATH", ""));
+    same(
+        "the warning",
+        "warns.toy: late\n",
+        &without_linker("./warns.toy")?.with_status(0)?.stderr,
+    )?;
+    let error = without_linker("bad.toy")?.with_status(1)?.stderr;
+    assert!(error.contains("`zork` is not defined"), "{error}");
     Ok(())
 }
 

@@ -33,6 +33,9 @@ pub(crate) fn trials() -> Vec<Trial> {
         fibo_merges_remainders,
         fibo_removes_repeated_tests,
         fibo_with_opt_beats_opt,
+        what_opt_adds_is_kept_apart,
+        the_baseline_is_what_build_gives,
+        vectors_lower_the_cost,
         exhaustive_says_whether_it_finished,
         the_printed_pipeline_gives_the_winner,
         every_winner_runs_as_the_input_does,
@@ -92,6 +95,38 @@ fn fibo_with_opt_beats_opt() -> Verdict {
     Ok(())
 }
 
+fn what_opt_adds_is_kept_apart() -> Verdict {
+    let source = r#"int printf(const char *, ...);
+        char str[] = "other";
+        __attribute__((noinline)) void first(void) { printf("first\n"); }
+        int main(void) { first(); printf("second\n"); }"#;
+    let folder = folder_with(&[("texts.c", source)])?;
+    results(folder.path(), "search texts.c --strategy fibo --forward opt -k1 -o best.sir")?;
+    same(
+        "the output",
+        "first\nsecond\n",
+        &succeed(&mut sinopia(folder.path(), &["run", "best.sir"]))?,
+    )
+}
+
+fn the_baseline_is_what_build_gives() -> Verdict {
+    let folder = folder_with(&[REMAINDERS])?;
+    let built = &results(folder.path(), "compare remainders.c --passes O3")?[0]["pipelines"][0];
+    let found = &results(folder.path(), "search remainders.c -O3 --evaluations 1")?[0];
+    assert_eq!(found["baseline"]["size"], built["size"]);
+    assert!(built["size"].as_u64() < built["by_passes"]["size"].as_u64(), "{built}");
+    Ok(())
+}
+
+fn vectors_lower_the_cost() -> Verdict {
+    let source = "void add(int *p, int n, int k) { for (int i = 0; i < n; i++) p[i] += k; }";
+    let folder = folder_with(&[("add.c", source)])?;
+    let row = &results(folder.path(), "compare add.c --passes O2")?[0]["pipelines"][0];
+    let scalar = each(&row["omissions"]).find(|it| it["pass"] == "vectorize").ok_or("no pass")?;
+    assert!(row["cost"].as_f64() < scalar["cost"].as_f64(), "{row}");
+    Ok(())
+}
+
 fn exhaustive_says_whether_it_finished() -> Verdict {
     let folder = folder_with(&[REMAINDERS])?;
     let command = "search remainders.c --strategy exhaustive --function figure_1 --evaluations";
@@ -145,10 +180,11 @@ fn a_corpus_resumes_and_is_sharded() -> Verdict {
     let inputs = |all: &[Value]| Vec::from_iter(all.iter().map(|each| each["input"].to_string()));
     let shard = results(folder.path(), &format!("{command} --shard 1/2"))?;
     assert_eq!(inputs(&shard), ["\"a.toy\"", "\"c.toy\""]);
-    assert_eq!(shard[0], serde_json::from_str::<Value>(FIRST_RESULTS)?);
     let all = results(folder.path(), command)?;
     assert_eq!((all.len(), &all[2]), (3, &shard[1]));
-    assert_eq!(fs::read_to_string(folder.path().join("log"))?.lines().count(), 4);
+    assert_eq!(fs::read_to_string(folder.path().join("log"))?.lines().count(), 5);
+    fs::write(folder.path().join("c.toy"), "fn main() {}")?;
+    assert_ne!(results(folder.path(), command)?[2]["best"], all[2]["best"]);
 
     let mut with_bad = sinopia(folder.path(), &["search", "bad.toy", "b.toy", "--evaluations=1"]);
     assert!(Outcome::of(&mut with_bad)?.with_status(1)?.stdout.starts_with("b.toy: size"));

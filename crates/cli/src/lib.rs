@@ -4,9 +4,12 @@ mod args;
 mod cc;
 mod commands;
 mod crash;
-mod debug;
 mod help;
+mod inputs;
 mod inspect;
+mod outputs;
+mod reduce;
+mod run;
 mod search;
 mod terminal;
 
@@ -49,7 +52,7 @@ pub fn main() -> ExitCode {
 fn perform(command: Command) -> Result<ExitCode, Error> {
     match command {
         Command::Build(build) => with_options(build.options(), |c| commands::build(c, &build)),
-        Command::Run(run) => with_compiler(&run.settings, |c| commands::run(c, &run)),
+        Command::Run(run) => with_compiler(&run.settings, |c| run::run(c, &run)),
         Command::Cc { args } => cc::run(args),
         Command::Passes { reverse } => commands::passes(reverse),
         Command::Explain(explain) => commands::explain(&explain),
@@ -57,9 +60,9 @@ fn perform(command: Command) -> Result<ExitCode, Error> {
         Command::Search(command) => search::run(command),
         Command::Inspect(command) => inspect::run(command),
         Command::Reduce(reduce) => {
-            with_compiler(&reduce.case.settings, |c| debug::reduce(c, &reduce))
+            with_compiler(&reduce.case.settings, |c| reduce::reduce(c, &reduce))
         }
-        Command::Bisect(case) => with_compiler(&case.settings, |c| debug::bisect(c, &case)),
+        Command::Bisect(case) => with_compiler(&case.settings, |c| reduce::bisect(c, &case)),
     }
 }
 

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 pub use crate::host::find_in_process;
 use crate::host::{Mapping, UnwindTables};
 use crate::layout::Layout;
+pub use crate::process::{end_with_this_thread, find_for_program};
 use crate::relocate::Relocator;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -57,7 +58,8 @@ pub struct Image {
 
 impl Image {
     /// Loads `object`. `resolve` gives the address of each symbol that it uses and does not define;
-    /// [`find_in_process`] is the usual choice.
+    /// [`find_in_process`] is the usual choice. Like any code that a process loads, it must be trusted:
+    /// the unwinder is given its tables unchecked.
     pub fn load(object: &[u8], resolve: impl Fn(&str) -> Option<usize>) -> Result<Self, LoadError> {
         let elf = Elf::parse(object)?;
         if elf.architecture() != Architecture::X86_64 || !cfg!(target_arch = "x86_64") {

@@ -6,16 +6,48 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::transmute;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 
-use crate::{Image, LoadError};
+use crate::{Image, LoadError, find_in_process};
 
 type Main = extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
 
 unsafe extern "C" {
     static environ: *const *const c_char;
+    static mut program_invocation_name: *const c_char;
+    static mut program_invocation_short_name: *const c_char;
     fn __cxa_atexit(function: usize, argument: *mut c_void, library: *mut c_void) -> c_int;
+    fn at_quick_exit(function: usize) -> c_int;
+}
+
+/// Like [`find_in_process`], for code that only [`Image::run_main`] will call.
+pub fn find_for_program(name: &str) -> Option<usize> {
+    match name {
+        // The C library links these into each program, so no shared library has them.
+        "atexit" => Some(libc::atexit as *const () as usize),
+        "at_quick_exit" => Some(at_quick_exit as *const () as usize),
+        "pthread_atfork" => Some(libc::pthread_atfork as *const () as usize),
+        // In `main`, these would unwind into the frames of whoever called it.
+        "pthread_exit" | "pthread_cancel" | "thrd_exit" => None,
+        _ => find_in_process(name),
+    }
+}
+
+/// Has the process that `command` starts killed when the thread that starts it ends.
+pub fn end_with_this_thread(command: &mut Command) -> &mut Command {
+    // SAFETY: the hook makes one system call.
+    unsafe {
+        command.pre_exec(|| {
+            end_with_parent();
+            Ok(())
+        })
+    }
+}
+
+fn end_with_parent() {
+    // SAFETY: the request takes only a number.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
 }
 
 impl Image {
@@ -42,6 +74,13 @@ impl Image {
             match libc::fork() {
                 -1 => Err(io::Error::last_os_error().into()),
                 0 => {
+                    end_with_parent();
+                    if let Some(name) = args.first() {
+                        let slash = name.to_bytes().iter().rposition(|&byte| byte == b'/');
+                        program_invocation_name = name.as_ptr();
+                        program_invocation_short_name =
+                            name.as_ptr().add(slash.map_or(0, |at| at + 1));
+                    }
                     if perf_map && let Err(error) = self.write_perf_map() {
                         _ = writeln!(
                             io::stderr(),

@@ -56,6 +56,9 @@ impl<'a> Relocator<'a> {
             let Some(range) = self.layout.range(&section) else { continue };
             self.write(range.start, section.data()?);
             for (offset, relocation) in section.relocations() {
+                if offset.saturating_add(relocation.size().div_ceil(8).into()) > section.size() {
+                    return Err(LoadError::Unsupported("a relocation outside its section".into()));
+                }
                 self.apply(range.start + offset as usize, &relocation)?;
             }
         }

@@ -11,7 +11,7 @@ pub struct Budget {
     /// The time for the whole search.
     pub time: Option<Duration>,
     /// The programs that are tried for each function, or the pipelines for a set of them. Alone,
-    /// this limit gives the same result on every run.
+    /// this limit gives the same result on every run with the same number of threads.
     pub evaluations: Option<u64>,
 }
 

@@ -80,7 +80,7 @@ impl Search<'_> {
 
     /// Runs FIBO on the functions of `module` as they are, which are then both start and baseline.
     /// Those with more than `max_size` instructions are left out.
-    pub fn fibo_from_optimized(
+    pub(crate) fn fibo_from_optimized(
         &self,
         module: &Module,
         fibo: &Fibo,

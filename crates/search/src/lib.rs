@@ -13,6 +13,7 @@ mod hash;
 mod llvm;
 mod orders;
 mod outcome;
+mod polish;
 mod score;
 mod search;
 mod space;

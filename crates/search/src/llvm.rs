@@ -52,6 +52,18 @@ pub(crate) fn optimize(
         let (first, second) = versions.split_at(versions.len() / 2);
         return Ok([optimize(opt, subject, first)?, optimize(opt, subject, second)?].concat());
     };
+    // Symbols are matched by name, so those that LLVM added must not be taken for any others.
+    let is_private = |name: &str| {
+        let whole = subject.whole;
+        whole.find_symbol(name).is_some_and(|it| whole.symbols[it].linkage == Linkage::Internal)
+    };
+    for symbol in result.symbols.values_mut().filter(|it| batch.find_symbol(&it.name).is_none()) {
+        if symbol.linkage == Linkage::Internal {
+            symbol.name = format!("{own}.{}.{}", symbol.name, subject.module.symbols.len());
+        } else if is_private(&symbol.name) {
+            return Ok(vec![None; versions.len()]);
+        }
+    }
     let names = result.functions().map(|func| result.symbols[func.symbol].name.clone());
     let sizes: FxHashMap<_, _> = names.zip(sizes(&text)).collect();
     let read_back = |version: &Version| {

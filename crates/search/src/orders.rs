@@ -58,7 +58,7 @@ impl Search<'_> {
         let has_no_calls = |input: &Module| input.functions().all(|func| is_leaf(input, func));
         let prefix = if inputs.iter().all(has_no_calls) { LEAF_PREFIX } else { PREFIX };
         let starts = self.all_after(inputs, &pipeline(prefix))?;
-        let baselines = self.all_after(inputs, &self.pipeline.0)?;
+        let baselines = self.map(inputs, |input| self.ordinary(input))?;
         let is_judged = judge.is_some();
         let order = match judge {
             Some(judge) => self.judged_order(&starts, prefix, &baselines, judge, &mut meter)?,

@@ -7,7 +7,7 @@ use sinopia_analysis::{Analyses, Table};
 use sinopia_codegen::cpu::{CpuModel, Timing};
 use sinopia_ir::{Block, Function, Module, Opcode, Value};
 
-/// How often every loop is taken to run.
+/// How often every loop of the source is taken to run.
 const TRIPS: f64 = 100.0;
 /// The cycles of a call, besides one for each argument. What the callee does is not counted.
 const CALL: u32 = 10;
@@ -103,6 +103,20 @@ fn latency(func: &Function, inst: Value, cpu: &CpuModel) -> u32 {
     }
 }
 
+/// The trips of the loop at `header`. The vectoriser's loops, which have one block, share those of the
+/// source: one does several at a time, and the weights of the other say that few remain.
+fn trips(func: &Function, header: Block) -> f64 {
+    let (back, exit) = match *func.succs(header) {
+        [back, exit] | [exit, back] if func.target(back) == header => (back, exit),
+        _ => return TRIPS,
+    };
+    let types = func.insts(header).map(|inst| func.ty(inst));
+    let lanes = types.filter(|ty| ty.is_vector()).map(|ty| ty.lanes()).max().unwrap_or(1);
+    let by_weight = 1.0 + f64::from(func.weight(back)) / f64::from(func.weight(exit));
+    // Without weights that is not a number, which `min` passes over.
+    by_weight.min(TRIPS / f64::from(lanes))
+}
+
 /// Each reachable block, and how often it runs. The edges that stay in a loop share all of their
 /// source's runs, and the loop's exits share its entries.
 fn frequencies(func: &Function) -> impl Iterator<Item = (Block, f64)> {
@@ -124,12 +138,12 @@ fn frequencies(func: &Function) -> impl Iterator<Item = (Block, f64)> {
     runs[func.entry()] = 1.0;
     for &block in order.reverse_postorder() {
         if loops.is_some_and(|loops| loops.headed_by(block).is_some()) {
-            runs[block] = MAX_FREQUENCY.min(runs[block] * TRIPS);
+            runs[block] = MAX_FREQUENCY.min(runs[block] * trips(func, block));
         }
         let staying = func.succs(block).iter().filter(|&&edge| left_by(edge).is_none()).count();
         for &edge in func.succs(block).iter().filter(|&&e| !order.retreats(block, func.target(e))) {
             runs[func.target(edge)] += match left_by(edge) {
-                Some(header) => runs[header] / TRIPS / exits[header],
+                Some(header) => runs[header] / trips(func, header) / exits[header],
                 None => runs[block] / staying as f64,
             };
         }

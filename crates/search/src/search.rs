@@ -28,6 +28,8 @@ pub struct Search<'a> {
     pub cpu: CpuModel,
     /// The ordinary pipeline, which gives the baseline, and how reports name it.
     pub pipeline: (Pipeline, String),
+    /// The level, if that pipeline is a whole one. The baseline then has the level's own search too.
+    pub level: Option<Level>,
     /// How passes are run.
     pub options: Options,
     /// The passes whose orders are searched. Add your own here.
@@ -50,6 +52,7 @@ impl<'a> Search<'a> {
             objective: Objective::default(),
             cpu,
             pipeline: (level.pipeline(), level.name().into()),
+            level: Some(level),
             options: Options { goal: level.goal(), ..Options::default() },
             moves: PASSES.iter().filter(is_move).map(Step::Pass).collect(),
             budget: Budget::default(),
@@ -95,7 +98,7 @@ impl<'a> Search<'a> {
         strategy: impl Fn(&mut Subject<'_>) -> Result<(), Error> + Sync,
     ) -> Result<Outcome, Error> {
         let meter = Meter::new(self.budget, self.progress);
-        let baseline = self.after(input, &self.pipeline.0)?;
+        let baseline = self.ordinary(input)?;
         let inlined = self.after(input, &pipeline(PREFIX))?;
         // This keeps every symbol that any version could mention.
         let mut module = self.after(input, &pipeline(leaf_prefix))?;
@@ -129,18 +132,22 @@ impl<'a> Search<'a> {
     pub(crate) fn search_all(
         &self,
         module: &Module,
-        starts: Vec<[Version; 2]>,
+        mut starts: Vec<[Version; 2]>,
         meter: Meter<'_>,
         mut result: Module,
         strategy: impl Fn(&mut Subject<'_>) -> Result<(), Error> + Sync,
     ) -> Result<Outcome, Error> {
+        // What the small ones leave of their time goes to the large.
+        starts.sort_by_key(|[start, _]| start.score.size);
         let waiting = AtomicUsize::new(starts.len());
-        let subjects = self.map(&starts, |versions| {
+        let mut subjects = self.map(&starts, |versions| {
             let turns = waiting.fetch_sub(1, Ordering::Relaxed).div_ceil(self.threads());
             let mut subject =
                 Subject::new(self, module, versions.clone(), meter.share_of_time(turns));
-            strategy(&mut subject).map(|()| subject)
+            strategy(&mut subject).map(|()| (versions[0].func.symbol, subject))
         })?;
+        subjects.sort_by_key(|&(symbol, _)| symbol);
+        let subjects = Vec::from_iter(subjects.into_iter().map(|(_, subject)| subject));
         let mut ordinary = result.clone();
         for subject in &subjects {
             subject.put(&subject.baseline, &mut ordinary);

@@ -34,6 +34,8 @@ impl Version {
 
 pub(crate) struct Subject<'a> {
     pub(crate) search: &'a Search<'a>,
+    /// The module that the function belongs to.
+    pub(crate) whole: &'a Module,
     /// The symbols and signatures that the versions refer to.
     pub(crate) module: Cow<'a, Module>,
     /// Where the search starts, and what a winner is checked against.
@@ -56,10 +58,11 @@ impl<'a> Subject<'a> {
         [start, baseline]: [Version; 2],
         meter: Meter<'a>,
     ) -> Self {
-        let (module, (winner, refusals, rounds)) = (Cow::Borrowed(module), Default::default());
+        let (winner, refusals, rounds) = Default::default();
         Self {
             search,
-            module,
+            whole: module,
+            module: Cow::Borrowed(module),
             start,
             baseline,
             winner,

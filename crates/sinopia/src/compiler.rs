@@ -13,7 +13,7 @@ use target_lexicon::HOST;
 
 use crate::backend::Job;
 use crate::source::Language;
-use crate::{Error, Level, Options, Report, Source, clang};
+use crate::{Error, Level, Options, Report, Source, clang, variables};
 
 /// With fewer instructions than this, starting threads costs more than they save.
 const WORTH_THREADS: usize = 4000;
@@ -83,11 +83,11 @@ impl Compiler {
         let threads = self.may_use_threads()
             && source.language == Language::Llvm
             && source.text.len() >= WORTH_THREADS * BYTES_PER_LINE;
+        let keeps_variables = self.options.keep_variables && self.options.runs_no_passes();
         let module = self.stage(threads, |options, parallel, _| match source.language {
             Language::Toy => {
                 let &Options { debug, as_written, .. } = options;
-                let variables_in_slots =
-                    as_written || (options.keep_variables && options.runs_no_passes());
+                let variables_in_slots = as_written || keeps_variables;
                 let how = sinopia_toy::Options { debug, as_written, variables_in_slots };
                 let target = options.target.as_ref().unwrap_or(&HOST);
                 sinopia_toy::compile_with(&source.text, &source.path, target, how)
@@ -99,7 +99,11 @@ impl Compiler {
                 } else {
                     sinopia_llvm::read
                 };
-                read(&source.text, parallel).map_err(|fault| vec![fault])
+                let mut module = read(&source.text, parallel).map_err(|fault| vec![fault])?;
+                if keeps_variables && !options.as_written {
+                    module.bodies.values_mut().flatten().for_each(|func| variables::keep(func));
+                }
+                Ok(module)
             }
         });
         let target = self.options.target.as_ref();

@@ -1,8 +1,9 @@
 //! From a module to an object, or to code in this process, in one call.
 
 use sinopia_ir::{Module, verify_module};
-use sinopia_jit::{Image, find_in_process};
+use sinopia_jit::{Image, LoadError, find_for_program, find_in_process};
 
+use crate::program::WANTED_BY_THE_SYSTEM;
 use crate::{Compiler, Error, Format};
 
 impl Compiler {
@@ -38,5 +39,16 @@ impl Compiler {
             given.get(name).map(|&address| address as usize).or_else(|| find_in_process(name))
         };
         Ok(Image::load(&self.object(module)?, resolve)?)
+    }
+}
+
+/// Loads the `object` of a whole program for [`Image::run_main`], unless that needs a linker.
+pub fn load_program(object: &[u8]) -> Result<Image, LoadError> {
+    let image = Image::load(object, find_for_program)?;
+    // The C library is bound already, and would not see the program's own `malloc`.
+    let is_replaced = |&name: &&str| name != "main" && image.address(name).is_some();
+    match WANTED_BY_THE_SYSTEM.split(' ').find(is_replaced) {
+        Some(name) => Err(LoadError::Unsupported(format!("a program with its own `{name}`"))),
+        None => Ok(image),
     }
 }

@@ -34,9 +34,11 @@ mod output;
 mod program;
 mod source;
 mod toolchain;
+mod variables;
 
 pub use clang::clang;
 pub use compiler::{Compiler, Format};
+pub use embed::load_program;
 pub use error::Error;
 pub use explain::explain;
 pub use link::Linker;

@@ -4,10 +4,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sinopia_jit::{Image, find_in_process};
 use tempfile::TempDir;
 
-use crate::program::WANTED_BY_THE_SYSTEM;
 use crate::{Error, Toolchain, Triple};
 
 /// Collects objects and libraries, and links them with libc and libm.
@@ -59,15 +57,6 @@ impl Linker {
     /// Looks for libraries in `folder` too.
     pub fn search(&mut self, folder: &Path) {
         self.args.extend(["-L".into(), Path::new(".").join(folder).into()]);
-    }
-
-    /// The program in this process's memory, if it is one object that needs no linker.
-    pub fn load(&self) -> Option<Image> {
-        let ([only], false) = (&self.args[..], self.toolchain.emulates()) else { return None };
-        let image = Image::load(&fs::read(only).ok()?, find_in_process).ok()?;
-        // The C library is bound already, and would not see the program's own `malloc`.
-        let defined = WANTED_BY_THE_SYSTEM.split(' ').filter(|name| image.address(name).is_some());
-        defined.eq(["main"]).then_some(image)
     }
 
     /// Links, and gives the path of the executable, which lasts as long as the linker.

@@ -38,7 +38,7 @@ pub struct Options {
     pub cranelift_opt: bool,
     /// Describe the source in DWARF. The code is the same.
     pub debug: bool,
-    /// At a plain `-O0`, keep even toy's unchanging variables in memory, where a debugger can
+    /// At a plain `-O0`, keep even unchanging and unused variables in memory, where a debugger can
     /// always find them. Clear it if the IR is to be optimised later.
     pub keep_variables: bool,
     /// Read toy for analysis: every variable is in a slot, unreachable code stays, and a read of

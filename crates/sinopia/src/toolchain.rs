@@ -57,10 +57,10 @@ impl Toolchain {
         }
     }
 
-    /// Starts the executable `program`, which is told that it is called `name`.
+    /// Starts the executable `program`, which is told that it is called `name`. It is killed if
+    /// the calling thread ends first.
     pub fn start(self, program: &Path, name: &OsStr, args: &[OsString]) -> Result<Child, Error> {
-        self.command(program, name)
-            .args(args)
+        sinopia_jit::end_with_this_thread(self.command(program, name).args(args))
             .spawn()
             .map_err(|cause| self.no_start(program, cause))
     }

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use self::flags::{Flags, Goal, Item, Language};
 use crate::args::Settings;
-use crate::commands::{deliver, local_name, refuse_to_overwrite};
+use crate::outputs::{deliver, local_name, refuse_to_overwrite};
 use crate::terminal::{show_report, write_stdout};
 
 #[derive(Parser)]

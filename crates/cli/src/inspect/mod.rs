@@ -11,7 +11,7 @@ use sinopia::ir::Module;
 use sinopia::{Compiler, Error, Level, Options, Permissions, Program, Source};
 
 use crate::args::Settings;
-use crate::commands::{deliver, refuse_to_overwrite};
+use crate::outputs::{deliver, refuse_to_overwrite};
 use crate::terminal::{show_report, write_stderr};
 
 #[derive(Subcommand)]

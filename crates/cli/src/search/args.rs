@@ -213,7 +213,13 @@ impl Search {
         flags.extend(self.function.iter().map(|name| format!("--function={name}")));
         flags.extend(self.settings.passes.last().map(|last| format!("--passes={}", last.pipeline)));
         flags.extend(self.settings.back_end_flags().iter().map(|flag| flag.display().to_string()));
+        flags.extend(self.args.first().map(|_| format!("-- {:?}", self.args)));
         flags.join(" ")
+    }
+
+    /// Whether there is an end to what the search could try.
+    pub(super) fn can_finish(&self) -> bool {
+        self.strategy != Strategy::Orders
     }
 
     pub(super) fn request(&self) -> Result<Request, Error> {

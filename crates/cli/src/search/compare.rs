@@ -10,7 +10,7 @@ use sinopia::{Compiler, Error, Level, Permissions, Source};
 
 use super::args::{Compare, CompareFormat};
 use super::{json, page, text};
-use crate::commands::{deliver, refuse_to_overwrite};
+use crate::outputs::{deliver, refuse_to_overwrite};
 
 #[derive(Serialize)]
 pub(super) struct Entry {

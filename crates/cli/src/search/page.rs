@@ -74,7 +74,7 @@ fn bar(value: f64, greatest: f64) -> Markup {
 
 fn omissions(row: &Row) -> Markup {
     let pairs = |score: sinopia::search::Score| {
-        let whole = row.figures.score;
+        let whole = row.by_passes;
         [(whole.size as f64, score.size as f64), (whole.cost, score.cost)]
     };
     // A pass that many depend on would otherwise dwarf the rest.

@@ -1,8 +1,11 @@
 //! What `search` reports of one input, and keeps in a file of results.
 
 use serde::{Deserialize, Serialize};
+use sinopia::ir::Module;
 use sinopia::lab::{Figures, Found, RunTime};
 use sinopia::search::FunctionOutcome;
+
+use super::args::Search;
 
 /// Raised, with a migration in `results.rs`, when an older record would no longer read as it is.
 pub(super) const VERSION: u32 = 1;
@@ -13,9 +16,11 @@ pub(super) struct Record {
     pub(super) input: String,
     /// The flags that decide what is found.
     pub(super) flags: String,
+    /// The [`digest`] of the input's IR, and that of the best program.
+    pub(super) digests: [String; 2],
     pub(super) evaluated: u64,
     pub(super) seconds: f64,
-    /// For a search of each function, whether the budget allowed all of it.
+    /// Unless the search is a random walk, whether the budget allowed all of it.
     pub(super) finished: Option<bool>,
     pub(super) interrupted: bool,
     pub(super) baseline: Figures,
@@ -30,7 +35,8 @@ pub(super) struct Record {
 impl Record {
     pub(super) fn new(
         input: String,
-        flags: String,
+        args: &Search,
+        module: &Module,
         found: &Found,
         seconds: f64,
         interrupted: bool,
@@ -44,10 +50,11 @@ impl Record {
         Self {
             version: VERSION,
             input,
-            flags,
+            flags: args.flags(),
+            digests: [module, &outcome.module].map(|module| digest(&module.to_string())),
             evaluated: outcome.evaluated,
             seconds,
-            finished: outcome.pipeline.is_none().then_some(finished),
+            finished: args.can_finish().then_some(finished),
             interrupted,
             baseline,
             best,
@@ -57,4 +64,11 @@ impl Record {
             refusals: outcome.refusals.clone(),
         }
     }
+}
+
+/// Tells whether a program is the one that a record is about. This is FNV-1a, which cannot change
+/// between releases.
+pub(super) fn digest(text: &str) -> String {
+    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, mix))
 }

@@ -12,8 +12,8 @@ use super::record::{Record, VERSION};
 pub(super) struct Results<'a> {
     path: &'a Path,
     file: File,
-    /// The complete records that were there, by input and flags.
-    earlier: HashMap<(String, String), Record>,
+    /// The complete records that were there, by input, flags and digest.
+    earlier: HashMap<[String; 3], Record>,
     /// Whether the file ends in the middle of a line, as when a search was killed while writing.
     is_cut_off: bool,
 }
@@ -33,7 +33,8 @@ impl<'a> Results<'a> {
                 }
                 Ok(record) if record.interrupted => {}
                 Ok(record) => {
-                    _ = earlier.insert((record.input.clone(), record.flags.clone()), record)
+                    let key = [&record.input, &record.flags, &record.digests[0]].map(String::clone);
+                    earlier.insert(key, record);
                 }
                 Err(error) if error.is_eof() => {}
                 Err(error) => {
@@ -44,8 +45,8 @@ impl<'a> Results<'a> {
         Ok(Self { path, file, earlier, is_cut_off: !text.is_empty() && !text.ends_with('\n') })
     }
 
-    pub(super) fn earlier(&self, input: &str, flags: &str) -> Option<&Record> {
-        self.earlier.get(&(input.into(), flags.into()))
+    pub(super) fn earlier(&self, key: &[String; 3]) -> Option<&Record> {
+        self.earlier.get(key)
     }
 
     /// One write adds the whole line, so that several searches can share the file.

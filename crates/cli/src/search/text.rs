@@ -7,7 +7,20 @@ use sinopia::search::{FunctionOutcome, Score};
 
 use super::record::Record;
 
-pub(super) fn record(record: &Record) -> String {
+/// A pipeline that several inputs in a row share stands once, after them.
+pub(super) fn records(records: &[Record]) -> String {
+    let whole = |record: &Record| record.pipeline.clone().filter(|_| record.functions.is_empty());
+    let mut text = String::new();
+    for group in records.chunk_by(|a, b| whole(a) == whole(b)) {
+        text.extend(group.iter().map(record));
+        text.extend(
+            whole(&group[0]).map(|pipeline| format!("  {}\n", flags(&group[0], &pipeline))),
+        );
+    }
+    text
+}
+
+fn record(record: &Record) -> String {
     let Record { input, baseline, best, evaluated, seconds, .. } = record;
     let end = match record.finished {
         _ if record.interrupted => ", interrupted",
@@ -22,26 +35,35 @@ pub(super) fn record(record: &Record) -> String {
         best.bytes,
     );
     text.extend(record.run.map(|run| format!("  run time {}, {}\n", time(run), verdict(run))));
-    text.extend(record.functions.iter().filter(|each| each.best != each.baseline).map(function));
-    if record.functions.is_empty() {
-        text.extend(record.pipeline.iter().map(|pipeline| format!("  --passes '{pipeline}'\n")));
-    }
+    text.extend(
+        record
+            .functions
+            .iter()
+            .filter(|each| each.best != each.baseline)
+            .map(|each| function(record, each)),
+    );
     text.extend(record.refusals.iter().map(|why| format!("  refused a better score: {why}\n")));
     text
 }
 
-fn function(function: &FunctionOutcome) -> String {
+fn function(record: &Record, function: &FunctionOutcome) -> String {
     let FunctionOutcome { name, baseline, best, checked_runs, path, .. } = function;
     let step = |step: &sinopia::search::Waypoint| {
         [step.passes.clone(), step.score.size.to_string(), cost(step.score.cost)]
     };
     let steps = table("    ", ["step", "size", "cost"], path.iter().map(step));
     let pipeline: String =
-        function.pipeline().iter().map(|all| format!("    --passes '{all}'\n")).collect();
+        function.pipeline().iter().map(|all| format!("    {}\n", flags(record, all))).collect();
     format!(
         "  {name}: {}, checked in {checked_runs} runs\n{steps}{pipeline}",
         change(*baseline, *best)
     )
+}
+
+/// The flags that compile by `pipeline`. The level still decides what the passes aim for.
+fn flags(record: &Record, pipeline: &str) -> String {
+    let level = record.flags.split(' ').find(|flag| flag.starts_with("-O") && *flag != "-O2");
+    format!("{} --passes '{pipeline}'", level.unwrap_or("")).trim_start().into()
 }
 
 fn change(old: Score, new: Score) -> String {
@@ -72,6 +94,7 @@ pub(super) fn verdict(RunTime { ratio, significant, .. }: RunTime) -> String {
 pub(super) fn outputs(outputs: Outputs) -> &'static str {
     match outputs {
         Outputs::Same => "the outputs agree",
+        Outputs::Crashing => "the outputs agree, but a signal ends each program",
         Outputs::Different => "THE OUTPUTS DIFFER",
         Outputs::Varying => "the output varies from run to run, so it is not compared",
         Outputs::NotRun => "not run",
@@ -116,7 +139,7 @@ fn effects(row: &Row) -> String {
     for each in &row.enablings {
         enabled.entry(&*each.pass).or_default().push(format!("{} ({})", each.enables, each.times));
     }
-    let whole = row.figures.score;
+    let whole = row.by_passes;
     let matters =
         row.omissions.iter().filter(|it| it.score != whole || enabled.contains_key(it.pass));
     let lines = matters.map(|omission| {

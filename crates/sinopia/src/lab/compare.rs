@@ -76,6 +76,8 @@ pub struct Comparison {
 pub enum Outputs {
     /// All did the same.
     Same,
+    /// All did the same, and a signal ended them.
+    Crashing,
     /// One did otherwise than the first.
     Different,
     /// One does not do the same each time, so nothing can be said.
@@ -100,7 +102,9 @@ pub struct Row {
     pub run: Option<RunTime>,
     /// Which of its passes gave work to which.
     pub enablings: Vec<Enabling>,
-    /// What it gives without each of its passes, the dearest first.
+    /// What its passes give, without the search that `-O3` and `-Os` end with.
+    pub by_passes: Score,
+    /// What they give without each of them, the dearest first.
     pub omissions: Vec<Omission>,
 }
 
@@ -132,16 +136,18 @@ pub fn compare(
         Err(Error::Link(_)) => return Ok(Comparison { pipelines, outputs: Outputs::NotLinked }),
         programs => programs?,
     };
-    let all = in_turns(&Vec::from_iter(&programs), trial.rounds, &trial.args)?;
+    let all = in_turns(&Vec::from_iter(&programs), trial.rounds, &trial.args, || false)?;
     for (row, runs) in pipelines.iter_mut().zip(&all) {
         row.run = Some(RunTime::new(&runs.seconds, &all[0].seconds));
     }
     let outputs = if all.iter().any(|runs| runs.varies) {
         Outputs::Varying
-    } else if all.iter().all(|runs| runs.behaviour == all[0].behaviour) {
-        Outputs::Same
-    } else {
+    } else if all.iter().any(|runs| runs.behaviour != all[0].behaviour) {
         Outputs::Different
+    } else if all[0].crash().is_some() {
+        Outputs::Crashing
+    } else {
+        Outputs::Same
     };
     Ok(Comparison { pipelines, outputs })
 }
@@ -168,7 +174,9 @@ fn measure(
     };
     let figures = Figures { score: Score::of_module(&optimized, cpu), bytes: code_bytes(&object)? };
     let (pipeline, (enablings, omissions)) = (contender.name.clone(), Default::default());
-    let mut row = Row { pipeline, compile_seconds, figures, run: None, enablings, omissions };
+    let by_passes = score_by(module, contender.pipeline.clone(), &options, cpu)?;
+    let mut row =
+        Row { pipeline, compile_seconds, figures, run: None, enablings, by_passes, omissions };
     if trial.effects {
         let how = sinopia_opt::Options { goal: options.level.goal(), ..Default::default() };
         row.enablings = self::enablings(module, &contender.pipeline, &how)?;
@@ -184,10 +192,7 @@ fn omissions(
     cpu: &CpuModel,
 ) -> Result<Vec<Omission>, Error> {
     let omit = |pass| {
-        let options = Options { passes: Some(without(pipeline, pass)), ..options.clone() };
-        let mut optimized = module.clone();
-        Compiler::new(options)?.optimize(&mut optimized)?;
-        Ok(Omission { pass, score: Score::of_module(&optimized, cpu) })
+        Ok(Omission { pass, score: score_by(module, without(pipeline, pass), options, cpu)? })
     };
     let names = BTreeSet::from_iter(
         pipeline.flattened().iter().filter_map(Step::pass).map(|pass| pass.name),
@@ -195,6 +200,17 @@ fn omissions(
     let mut omissions = names.into_iter().map(omit).collect::<Result<Vec<_>, Error>>()?;
     omissions.sort_by(|a, b| b.score.cost.total_cmp(&a.score.cost));
     Ok(omissions)
+}
+
+fn score_by(
+    module: &Module,
+    passes: Pipeline,
+    options: &Options,
+    cpu: &CpuModel,
+) -> Result<Score, Error> {
+    let mut optimized = module.clone();
+    Compiler::new(Options { passes: Some(passes), ..options.clone() })?.optimize(&mut optimized)?;
+    Ok(Score::of_module(&optimized, cpu))
 }
 
 fn without(pipeline: &Pipeline, name: &str) -> Pipeline {

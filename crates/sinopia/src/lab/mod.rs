@@ -15,7 +15,6 @@
 //! ```
 
 mod compare;
-mod polish;
 mod search;
 mod timing;
 
@@ -25,7 +24,7 @@ use sinopia_ir::Module;
 use sinopia_search::Score;
 
 pub use compare::{Comparison, Contender, Omission, Outputs, Row, Trial, compare};
-pub(crate) use polish::polish;
+pub(crate) use search::polish;
 pub use search::{Found, Measure, Request, Strategy, find_opt, search};
 pub use timing::{Estimate, RunTime};
 

@@ -3,15 +3,16 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use sinopia_ir::Module;
 use sinopia_opt::{Pass, Step};
 use sinopia_search::{Budget, Fibo, Objective, Outcome, Progress, Search};
 
-use super::timing::{Estimate, Executable, RunTime, in_turns};
+use super::timing::{Estimate, Executable, RunTime, Runs, in_turns};
 use super::{Figures, code_bytes, has_main};
 use crate::backend::cpu_model;
-use crate::{Compiler, Error, Format, Options};
+use crate::{Compiler, Error, Format, Options, Report};
 
 /// The environment variable that names LLVM's `opt`.
 const OPT_SETTING: &str = "SINOPIA_OPT";
@@ -106,14 +107,10 @@ pub fn search(
         return Err(Error::Input("only a program with a `main` can be timed".into()));
     }
     compiler.stage(compiler.may_use_threads(), |options, parallel, _| {
-        let mut search = Search::new(options.level, cpu_model(first, options)?, progress);
-        (search.options.parallel, search.options.verify) = (parallel, options.verify);
+        let mut search = plain_search(first, options, parallel, progress)?;
         (search.budget, search.seed) = (request.budget, request.seed);
         search.functions.clone_from(&request.functions);
         search.moves.extend(request.own_passes.iter().copied().map(Step::Pass));
-        if let Some(passes) = &options.passes {
-            search.pipeline = (passes.clone(), passes.to_string());
-        }
         let referee = match &request.measure {
             Measure::Time(args) => Some(Referee { options, args, progress }),
             &Measure::Static(objective) => {
@@ -128,6 +125,44 @@ pub fn search(
             .map(|outcome| found(outcome, options, referee.as_ref(), judged))
             .collect()
     })
+}
+
+/// A search that tries to beat what `options` make of `module`.
+fn plain_search<'p>(
+    module: &Module,
+    options: &Options,
+    parallel: bool,
+    progress: &'p Progress,
+) -> Result<Search<'p>, Error> {
+    let mut search = Search::new(options.level, cpu_model(module, options)?, progress);
+    (search.options.parallel, search.options.verify) = (parallel, options.verify);
+    if let Some(passes) = &options.passes {
+        (search.pipeline, search.level) = ((passes.clone(), passes.to_string()), None);
+    }
+    Ok(search)
+}
+
+/// Runs the search that `-O3` and `-Os` end with.
+pub(crate) fn polish(
+    module: &mut Module,
+    options: &Options,
+    parallel: bool,
+    report: &mut Report,
+) -> Result<(), Error> {
+    let (start, progress) = (Instant::now(), Progress::default());
+    let search = plain_search(module, options, parallel, &progress)?;
+    let Some(outcome) = search.polish(module)? else { return Ok(()) };
+    *module = outcome.module;
+    if options.stats {
+        let improved = outcome.functions.iter().filter(|each| each.best != each.baseline).count();
+        *report.counts.entry(("(search)", "functions improved")).or_default() += improved;
+        *report.counts.entry(("(search)", "programs tried")).or_default() +=
+            outcome.evaluated as usize;
+    }
+    if options.time_passes {
+        *report.times.entry("(search)").or_default() += start.elapsed();
+    }
+    Ok(())
 }
 
 fn outcomes(
@@ -164,8 +199,8 @@ fn found(
             outcome.give_up();
         }
         let programs = [referee.link(&outcome.module)?, referee.link(&outcome.ordinary)?];
-        let runs = in_turns(&programs.each_ref(), ROUNDS[1], referee.args)?;
-        run = Some(RunTime::new(&runs[0].seconds, &runs[1].seconds));
+        let runs = referee.in_turns(&programs, ROUNDS[1])?;
+        run = runs.map(|runs| RunTime::new(&runs[0].seconds, &runs[1].seconds));
     }
     let figures = |module, score| {
         Ok::<_, Error>(Figures { score, bytes: code_bytes(&object(module, options)?)? })
@@ -191,6 +226,19 @@ impl Referee<'_> {
         Executable::link(&object(module, self.options)?, &module.triple)
     }
 
+    /// The runs of a new program and an old one, unless the search is interrupted.
+    fn in_turns(&self, pair: &[Executable; 2], rounds: usize) -> Result<Option<Vec<Runs>>, Error> {
+        let is_interrupted = || self.progress.interrupted.load(Ordering::Relaxed);
+        let runs = in_turns(&pair.each_ref(), rounds, self.args, is_interrupted)?;
+        match runs[1].crash() {
+            _ if is_interrupted() => Ok(None),
+            Some(status) => {
+                Err(Error::Input(format!("it cannot be timed, since it ends with {status}")))
+            }
+            None => Ok(Some(runs)),
+        }
+    }
+
     /// Whether the `new` programs do what the `old` do, and faster by their geometric mean.
     fn prefers(&self, new: &[Module], old: &[Module]) -> Result<bool, Error> {
         let link = |(new, old)| Ok([self.link(new)?, self.link(old)?]);
@@ -199,11 +247,11 @@ impl Referee<'_> {
         for rounds in ROUNDS {
             let mut ratios = vec![1.0; rounds];
             for pair in &pairs {
-                let runs = in_turns(&pair.each_ref(), rounds, self.args)?;
-                let agree = runs[0].behaviour == runs[1].behaviour || runs[1].varies;
-                if !agree || self.progress.interrupted.load(Ordering::Relaxed) {
+                let agree =
+                    |runs: &Vec<Runs>| runs[0].behaviour == runs[1].behaviour || runs[1].varies;
+                let Some(runs) = self.in_turns(pair, rounds)?.filter(agree) else {
                     return Ok(false);
-                }
+                };
                 for (ratio, (new, old)) in
                     ratios.iter_mut().zip(runs[0].seconds.iter().zip(&runs[1].seconds))
                 {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::{ExitStatus, Output, Stdio};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -66,9 +66,6 @@ pub(super) struct Executable {
     path: PathBuf,
 }
 
-/// What a run shows of a program.
-pub(super) type Behaviour = (ExitStatus, Vec<u8>);
-
 impl Executable {
     pub(super) fn link(object: &[u8], target: &Triple) -> Result<Self, Error> {
         let mut linker = Linker::new()?;
@@ -78,13 +75,13 @@ impl Executable {
     }
 
     /// The seconds of one run, with nothing on standard input.
-    pub(super) fn run(&self, args: &[OsString]) -> Result<(f64, Behaviour), Error> {
+    pub(super) fn run(&self, args: &[OsString]) -> Result<(f64, Output), Error> {
         let toolchain = self.linker.toolchain();
         let mut command = toolchain.command(&self.path, "program".as_ref());
-        command.args(args).stdin(Stdio::null()).stderr(Stdio::null());
+        command.args(args).stdin(Stdio::null());
         let start = Instant::now();
         let output = command.output().map_err(|cause| toolchain.no_start(&self.path, cause))?;
-        Ok((start.elapsed().as_secs_f64(), (output.status, output.stdout)))
+        Ok((start.elapsed().as_secs_f64(), output))
     }
 }
 
@@ -93,10 +90,14 @@ pub(super) fn in_turns(
     programs: &[&Executable],
     rounds: usize,
     args: &[OsString],
+    must_stop: impl Fn() -> bool,
 ) -> Result<Vec<Runs>, Error> {
     let mut all = vec![Runs::default(); programs.len()];
     for round in 0..rounds {
-        for turn in (0..programs.len()).map(|turn| (round + turn) % programs.len()) {
+        for turn in (0..programs.len())
+            .map(|turn| (round + turn) % programs.len())
+            .take_while(|_| !must_stop())
+        {
             let (seconds, behaviour) = programs[turn].run(args)?;
             all[turn].seconds.push(seconds);
             all[turn].varies |=
@@ -110,9 +111,16 @@ pub(super) fn in_turns(
 #[derive(Clone, Default)]
 pub(super) struct Runs {
     pub(super) seconds: Vec<f64>,
-    pub(super) behaviour: Option<Behaviour>,
+    pub(super) behaviour: Option<Output>,
     /// Whether its own runs differ, as when it prints the time.
     pub(super) varies: bool,
+}
+
+impl Runs {
+    /// The last status, if a signal ended the program.
+    pub(super) fn crash(&self) -> Option<ExitStatus> {
+        Some(self.behaviour.as_ref()?.status).filter(|status| status.code().is_none())
+    }
 }
 
 #[cfg(test)]
