@@ -31,7 +31,6 @@ const OPTIMIZE: &[&str] = &[
     "rotate",
     "simplify-cfg",
     "unroll",
-    "simplify-cfg",
     "combine",
     "sroa",        // Arrays that unrolling left with constant indices.
     "reassociate", // Groups the invariant terms for `licm`.

@@ -5,7 +5,7 @@
 //! tests of one value in a row also become one, which `combine` can then turn into a range check.
 
 use sinopia_analysis::Location;
-use sinopia_ir::{Block, Builder, Edge, Effects, Function, Module, Opcode, Place, Value};
+use sinopia_ir::{Block, Builder, Edge, Effects, Function, Module, Opcode, Place, Type, Value};
 use smallvec::SmallVec;
 
 use crate::edit::absorb;
@@ -103,6 +103,32 @@ fn speculate(func: &mut Function, block: Block, terminator: Value) {
     }
 }
 
+/// Whether `block` looks for one special element, and then goes on at `a` or at `b`. Such a branch
+/// is predictable, while a select would make each load wait for the last.
+fn steers_a_scan(func: &Function, block: Block, [a, b]: [Value; 2]) -> bool {
+    let origin = |value| {
+        let inner = |&value: &Value| {
+            let expr = func.expr(value);
+            let is_step = matches!(expr.opcode, Opcode::Add | Opcode::Ptradd)
+                && func.as_constant(expr.args[1]).is_some();
+            (is_step || matches!(expr.opcode, Opcode::Zext | Opcode::Sext)).then_some(expr.args[0])
+        };
+        std::iter::successors(Some(value), inner).take(MAX_COST).last().unwrap_or(value)
+    };
+    let test = func.expr(func.arg(func.terminator(block), 0));
+    if !matches!(test.opcode, Opcode::Eq | Opcode::Ne) || func.as_constant(test.args[1]).is_none() {
+        return false;
+    }
+    let (element, cursor) = (func.expr(origin(test.args[0])), origin(a));
+    let is_index = || {
+        let address = func.expr(origin(element.args[0]));
+        address.opcode == Opcode::Ptradd && origin(address.args[1]) == cursor
+    };
+    func.opcode(cursor) == Opcode::Param
+        && origin(b) == cursor
+        && (func.ty(cursor) == Type::PTR || element.opcode == Opcode::Load && is_index())
+}
+
 fn flatten(func: &mut Function, module: &Module, block: Block) -> bool {
     let edges = [func.succs(block)[0], func.succs(block)[1]];
     let [light, heavy] =
@@ -113,6 +139,9 @@ fn flatten(func: &mut Function, module: &Module, block: Block) -> bool {
         return false;
     }
     let (mut args, mut others) = (resolved_args(func, yes.out), resolved_args(func, no.out));
+    if args.iter().zip(&others).any(|(&a, &b)| a != b && steers_a_scan(func, block, [a, b])) {
+        return false;
+    }
     let twins = match (yes.access, no.access) {
         (None, None) => None,
         (Some(a), Some(b)) if are_twins(func, a, b) => Some((a, b)),

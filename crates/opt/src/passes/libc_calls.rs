@@ -47,6 +47,15 @@ fn replace(func: &mut Function, call: Value, name: &str) -> Outcome {
             );
             args[0]
         }
+        ("memcmp" | "bcmp", [Type::PTR, Type::PTR, Type::I64, Type::I32]) => {
+            let ty = match builder.func.as_int(args[2]) {
+                Some(2) => Type::I16,
+                Some(4) => Type::I32,
+                Some(8) => Type::I64,
+                _ => return Outcome::Unchanged,
+            };
+            compare_words(builder, ty, [args[0], args[1]])
+        }
         ("abs", [Type::I32, Type::I32]) | ("labs" | "llabs", [Type::I64, Type::I64]) => {
             builder.unary(Opcode::Abs, args[0])
         }
@@ -64,6 +73,18 @@ fn replace(func: &mut Function, call: Value, name: &str) -> Outcome {
         func.replace(call, result)
     }
     Outcome::Instructions
+}
+
+/// `memcmp` of the bytes of one `ty`, in a form of which a test against zero leaves one comparison.
+fn compare_words(builder: &mut Builder<'_>, ty: Type, addresses: [Value; 2]) -> Value {
+    let words = addresses.map(|address| builder.load(ty, address, Access::default()));
+    let [a, b] = words.map(|word| builder.unary(Opcode::Bswap, word));
+    let is_less = builder.binary(Opcode::Ult, a, b);
+    let sign = builder.cast(Opcode::Sext, Type::I32, is_less);
+    let order = builder.binary_imm(Opcode::Or, sign, 1);
+    let (are_equal, zero) =
+        (builder.binary(Opcode::Eq, words[0], words[1]), builder.func.int(Type::I32, 0));
+    builder.select(are_equal, zero, order)
 }
 
 /// The call is still made for a negative operand, only to set `errno`.

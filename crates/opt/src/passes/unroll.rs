@@ -1,12 +1,13 @@
 //! Unrolls the small innermost loops whose number of trips is a constant.
 //!
 //! Each trip is peeled off in turn with its exit test decided, until none is left. The counter is
-//! then a constant in each copy, for `combine` and `sroa` to make the most of.
+//! then a constant in each copy. That is folded at once, so that a loop around it is seen at its true size.
 
 use sinopia_analysis::{ExitTest, LoopView};
 use sinopia_ir::{Function, Opcode};
 use target_lexicon::Architecture;
 
+use super::{combine, early_cse, simplify_cfg};
 use crate::edit::Duplicator;
 use crate::{Context, Goal, Outcome, size};
 
@@ -56,7 +57,12 @@ fn unroll_leaves(func: &mut Function, context: &mut Context<'_>) -> Option<bool>
     }
     let were_nested = chosen.iter().any(|(view, _)| loops.parent(view.id).is_some());
     context.count("loops unrolled", chosen.len()).then(|| {
-        _ = duplicator.repair(func, context);
+        let mut outcome = duplicator.repair(func, context);
+        for tidy in [simplify_cfg::run, combine::run, simplify_cfg::run, early_cse::run] {
+            _ = context.settle(func, outcome);
+            outcome = tidy(func, context);
+        }
+        _ = context.settle(func, outcome);
         were_nested
     })
 }

@@ -53,12 +53,14 @@ impl Wanted {
     }
 }
 
-/// Conditions, addresses and free casts are better computed again than carried in a register.
+/// Conditions, addresses and cheap casts are better computed again than carried in a register. An
+/// extended counter would also become a second one, which the loop passes cannot follow.
 pub(super) fn is_worth_a_parameter(func: &Function, expr: Expr) -> bool {
     match expr.opcode {
         Opcode::Ptradd | Opcode::Trunc | Opcode::Freeze | Opcode::Ptrtoint | Opcode::Inttoptr => {
             false
         }
+        Opcode::Zext | Opcode::Sext => false,
         Opcode::Shl => !matches!(func.as_int(expr.args[1]), Some(1..=3)),
         _ => expr.ty != Type::I1,
     }

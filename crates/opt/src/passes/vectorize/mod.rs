@@ -45,7 +45,9 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut duplicator = Duplicator::default();
     let vectorized = plans.iter().filter(|plan| vectorize(func, plan, &mut duplicator)).count();
     if context.count("loops vectorised", vectorized) {
-        duplicator.repair(func, context)
+        // The new code is full of constants, and few functions need another round for that.
+        let repaired = duplicator.repair(func, context);
+        context.settle(func, repaired) | super::combine::run(func, context)
     } else {
         Outcome::Unchanged
     }
@@ -140,13 +142,7 @@ fn weigh(func: &mut Function, edges: [Edge; 2], weights: [u32; 2]) {
 
 /// `start` after the `i64` number of `trips`.
 fn advance(builder: &mut Builder<'_>, start: Value, trips: Value, step: i64) -> Value {
-    let ty = builder.func.ty(start);
-    // No `combine` follows, and this may be in the vector loop.
-    let distance = match builder.func.as_constant(trips) {
-        Some(trips) => builder.func.int(Type::I64, (trips as i64).wrapping_mul(step)),
-        None if step == 1 => trips,
-        None => builder.binary_imm(Opcode::Mul, trips, step),
-    };
+    let (ty, distance) = (builder.func.ty(start), builder.binary_imm(Opcode::Mul, trips, step));
     if ty == Type::PTR {
         return builder.binary(Opcode::Ptradd, start, distance);
     }
