@@ -88,13 +88,23 @@ fn compare(args: Args) -> Result<()> {
     if let Some(experiment) = args.search {
         return bench.search(experiment, args.functions, args.seed);
     }
-    let (toys, real) = chosen(&args.programs)?;
+    let (mut files, real) = chosen(&args.programs)?;
     if args.checks {
-        return checks::compare(&bench.sinopia, &toys, bench.scratch.path());
+        files.retain(|file| !is_c(file));
+        return checks::compare(&bench.sinopia, &files, bench.scratch.path());
     }
+    // Both compilers get a C program as the same IR.
+    let unit = |file: &Path, architecture| -> Result<PathBuf> {
+        if !is_c(file) {
+            return Ok(file.into());
+        }
+        let ir = bench.scratch.path().join(format!("{}-{architecture}.ll", name_of(file)));
+        run(real::front_end(architecture).arg(file).arg("-o").arg(&ir)).map(|_| ir)
+    };
     let units = |architecture| -> Result<Vec<_>> {
-        let toys = toys.iter().map(|toy| Ok((name_of(toy), vec![toy.clone()])));
-        toys.chain(real.iter().map(|program| Ok((program.name.into(), program.ir(architecture)?))))
+        let small = files.iter().map(|file| Ok((name_of(file), vec![unit(file, architecture)?])));
+        small
+            .chain(real.iter().map(|program| Ok((program.name.into(), program.ir(architecture)?))))
             .collect()
     };
     if args.riscv {
@@ -106,8 +116,8 @@ fn compare(args: Args) -> Result<()> {
             .routes(&Vec::from_iter(both.map(|((name, x86), (_, riscv))| (name, [x86, riscv]))));
     }
     let mut table = Table::start(&bench.contenders);
-    for program in toys {
-        table.row(&name_of(&program), &bench.measure(&[program], false)?);
+    for file in &files {
+        table.row(&name_of(file), &bench.measure(&[unit(file, "x86_64")?], false)?);
     }
     table.means();
     if args.programs.is_empty() {
@@ -141,6 +151,10 @@ fn chosen(places: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<&'static real::Progra
     Ok((files, real))
 }
 
+fn is_c(program: &Path) -> bool {
+    program.extension() == Some("c".as_ref())
+}
+
 fn name_of(program: &Path) -> String {
     program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -151,7 +165,7 @@ fn programs_in(place: &Path) -> Result<Vec<PathBuf>> {
     }
     let mut paths =
         fs::read_dir(place)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension() == Some("toy".as_ref()));
+    paths.retain(|path| is_c(path) || path.extension() == Some("toy".as_ref()));
     paths.sort();
     Ok(paths)
 }

@@ -54,6 +54,14 @@ fn succeed(command: &mut Command) -> io::Result<()> {
     }
 }
 
+/// Clang, printing the IR that it would give to LLVM's passes at `-O2`.
+pub fn front_end(architecture: &str) -> Command {
+    let mut clang = Command::new("clang-19");
+    clang.args(["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-w"]);
+    clang.arg(format!("--target={architecture}-linux-gnu"));
+    clang
+}
+
 impl Program {
     /// The IR of each of its units for `architecture`, as clang prints it before LLVM's passes.
     pub fn ir(&self, architecture: &str) -> io::Result<Vec<PathBuf>> {
@@ -81,11 +89,8 @@ impl Program {
         let translate = |(place, unit): (&PathBuf, &str)| {
             let (source, ir) = (place.join(format!("{unit}.c")), folder.join(format!("{unit}.ll")));
             if !is_current(&ir, &[source.clone(), workloads().join("corpus.h"), fetched.clone()]) {
-                let mut clang = Command::new("clang-19");
-                clang.args(["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-w"]);
-                clang
-                    .arg(format!("--target={architecture}-linux-gnu"))
-                    .args(self.flags.split_whitespace());
+                let mut clang = front_end(architecture);
+                clang.args(self.flags.split_whitespace());
                 succeed(clang.arg("-I").args([&sources, &source]).arg("-o").arg(&ir))?;
             }
             Ok(ir)
