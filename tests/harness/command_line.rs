@@ -22,6 +22,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         completions_work_in_bash,
         objects_link_with_plain_cc,
         run_passes_arguments_and_status,
+        a_constant_query_evaluates_nothing,
         a_program_in_memory_acts_as_a_linked_one,
         outputs_may_be_devices_and_links,
         failed_writes_are_ordinary_errors,
@@ -155,6 +156,14 @@ fn run_passes_arguments_and_status() -> Verdict {
         same("the output", "-O2\na b\n", &outcome.with_status(3)?.stdout)?;
     }
     Ok(())
+}
+
+fn a_constant_query_evaluates_nothing() -> Verdict {
+    let source = "char *volatile nowhere; int main(void) { char *p = nowhere; return __builtin_constant_p(*p); }";
+    let folder = folder_with(&[("asks.c", source)])?;
+    ["-O0", "-O1", "-O2"].into_iter().try_for_each(|level| {
+        succeed(&mut sinopia(folder.path(), &["run", level, "asks.c"])).map(drop)
+    })
 }
 
 fn a_program_in_memory_acts_as_a_linked_one() -> Verdict {

@@ -1,12 +1,13 @@
 //! The stages of a compilation, in order.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::num::NonZero;
 use std::time::Instant;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sinopia_abi::Abi;
-use sinopia_ir::{Function, Module, verify_module};
+use sinopia_ir::{CONSTANT_QUERY, Function, Module, verify_module};
 use sinopia_legalize::legalize;
 use sinopia_opt::Observer;
 use target_lexicon::HOST;
@@ -158,8 +159,16 @@ impl Compiler {
             self.threads_for(module) && matches!(format, Format::Object | Format::Assembly);
         self.stage(threads, |options, parallel, report| match format {
             Format::Object | Format::Assembly | Format::Clif => {
-                Job { module: &legalize(module), options, format, parallel, report, exhibits: None }
-                    .run()
+                let module = without_queries(module)?;
+                Job {
+                    module: &legalize(&module),
+                    options,
+                    format,
+                    parallel,
+                    report,
+                    exhibits: None,
+                }
+                .run()
             }
             Format::Ir => Ok(module.to_string().into()),
             Format::Llvm => {
@@ -203,4 +212,16 @@ impl Compiler {
             None => work(options, false, report),
         }
     }
+}
+
+/// Answers each `__builtin_constant_p` that no pass has. C does not evaluate its operand, which may
+/// well be a load that would fault.
+fn without_queries(module: &Module) -> Result<Cow<'_, Module>, Error> {
+    let mut module = Cow::Borrowed(module);
+    if module.functions().any(|func| module.symbols[func.symbol].name.starts_with(CONSTANT_QUERY)) {
+        let passes = "constant-queries,dce".parse().expect("these passes exist");
+        sinopia_opt::optimize(module.to_mut(), &passes, &sinopia_opt::Options::default())
+            .map_err(|fault| Error::Bug(fault.to_string()))?;
+    }
+    Ok(module)
 }

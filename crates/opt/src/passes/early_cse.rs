@@ -4,7 +4,7 @@
 //! loads match only within one. A store makes its value available in the generation it starts.
 
 use sinopia_analysis::{AvailableExpressions, Key, Table, split_constant_offset};
-use sinopia_ir::{Effects, Flags, Function, Opcode, Value};
+use sinopia_ir::{Effects, Expr, Flags, Function, Opcode, Value};
 
 use crate::edit::absorb;
 use crate::{Context, Outcome};
@@ -15,7 +15,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut leaving = Table::new(func.block_count(), 0);
     let mut generations = 0..;
     let mut new_generation = || generations.next().unwrap_or_default();
-    let (mut reused, mut stores) = (0, 0);
+    let (mut reused, mut stores, mut swapped) = (0, 0, 0);
     for &block in tree.preorder() {
         let mut generation = func
             .single_pred(block)
@@ -40,6 +40,10 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
                 absorb(func, known, inst);
                 func.replace(inst, known);
                 reused += 1;
+            } else if let Some(opposite) = opposite_condition(func, &available, inst) {
+                func.args_mut(inst)[0] = opposite;
+                func.swap_succs(block);
+                swapped += 1;
             }
         }
         leaving[block] = generation;
@@ -47,6 +51,22 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     func.assume_resolved();
     Outcome::Instructions
         .when(context.count("expressions reused", reused) | context.count("stores removed", stores))
+        | Outcome::Control.when(context.count("opposite conditions reused", swapped))
+}
+
+/// If `inst` branches on a comparison of integers, the opposite one from an earlier block.
+fn opposite_condition(
+    func: &Function,
+    available: &AvailableExpressions<'_>,
+    inst: Value,
+) -> Option<Value> {
+    let condition = (func.opcode(inst) == Opcode::Branch).then(|| func.arg(inst, 0))?;
+    let test = func.expr(condition);
+    let opcode = test.opcode.inverse().filter(|opcode| opcode.is_int_compare())?;
+    // Of two that are both available only the later gives way, or they would change places for ever.
+    let block = func.block_of(condition);
+    let opposite = available.find(&Key::pure(Expr { opcode, ..test }), block)?;
+    (func.block_of(opposite) != block).then_some(opposite)
 }
 
 /// What `inst` computes; for a store, the load that would read it back.
