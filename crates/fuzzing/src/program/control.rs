@@ -16,6 +16,7 @@ impl Generator<'_, '_> {
             10 => self.switch(),
             11 => self.tangle(),
             12 => self.scope(),
+            13 if self.choices.one_in(3) => self.two_bounds(),
             13 => self.short_circuit(),
             14 if self.choices.one_in(2) => self.twin_accesses(),
             _ => self.leave_early(),
@@ -140,6 +141,24 @@ impl Generator<'_, '_> {
         });
         let condition = self.enter(join)[0];
         self.if_else(condition);
+    }
+
+    /// Two tests of one value against constants, either way round, that skip the same statements.
+    fn two_bounds(&mut self) {
+        let ty = self.int_type();
+        let (subject, join) = (self.operand(ty), self.join(&[]));
+        for _ in 0..2 {
+            let opcode = self.choices.pick(&[Opcode::Slt, Opcode::Sgt, Opcode::Ult, Opcode::Ugt]);
+            let (bound, next) = (self.constant(ty), self.builder.func.add_block());
+            let test = self.builder.binary(opcode, subject, bound);
+            self.builder.branch(test, (next, &[]), (join, &self.variables));
+            if self.choices.one_in(2) {
+                self.builder.func.swap_succs(self.builder.block());
+            }
+            self.builder.switch_to(next);
+        }
+        self.arm_to(self.builder.block(), join, Self::statements);
+        self.enter(join);
     }
 
     /// An operation that is defined only where the test before it passes.

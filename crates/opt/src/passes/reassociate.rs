@@ -16,7 +16,7 @@ const MAX_LEAVES: usize = 64;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let blocks = context.analyses.order(func).reverse_postorder();
-    let uses = use_counts(func);
+    let mut uses = use_counts(func);
     // When each value becomes available; constants and addresses are there from the start.
     let mut ranks = Table::new(func.value_count(), 0u32);
     let mut roots = Vec::new();
@@ -48,6 +48,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             tree.inner.iter().for_each(|&inner| taken[inner] = true);
             if tree.simplify(func, &ranks, root) {
                 tree.rebuild(func, root);
+                // The tree of the multiple must not take in what now has another user.
+                tree.exposed.iter().for_each(|&base| uses[base] += 1);
                 regrouped += 1;
             }
         }
@@ -96,6 +98,8 @@ struct Tree {
     inner: SmallVec<[Value; 8]>,
     /// The leaves from left to right, each with the number of times that it counts.
     terms: SmallVec<[(Value, i64); 8]>,
+    /// The terms that were found inside multiples.
+    exposed: SmallVec<[Value; 2]>,
     constant: Option<u128>,
     /// Whether each right operand is a leaf, which is how trees are rebuilt.
     is_chain: bool,
@@ -112,6 +116,7 @@ impl Tree {
             ty: func.ty(root),
             inner: SmallVec::new(),
             terms: SmallVec::new(),
+            exposed: SmallVec::new(),
             constant: None,
             is_chain: true,
             flags,
@@ -211,6 +216,7 @@ impl Tree {
         for ((term, count), &(base, factor)) in self.terms.iter_mut().zip(&multiples) {
             if base != *term && multiples.iter().filter(|other| other.0 == base).count() > 1 {
                 (*term, *count, self.flags) = (base, *count * factor, Flags::empty());
+                self.exposed.push(base);
             }
         }
     }
