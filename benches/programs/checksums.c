@@ -64,7 +64,8 @@ void encipher(uint8_t *p, size_t n, const uint32_t key[4]) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     enum { SIZE = 1 << 16 };
     uint8_t *data = malloc(SIZE);
     for (int i = 0; i < 256; i++) {

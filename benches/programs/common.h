@@ -10,3 +10,6 @@ static inline uint32_t next_random(void) {
     random_state = random_state * 6364136223846793005 + 1442695040888963407;
     return random_state >> 33;
 }
+
+// Any argument gives other data, on which a profile can be trained.
+static inline void vary_input(int argc) { random_state += argc - 1; }

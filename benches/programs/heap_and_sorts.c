@@ -63,7 +63,8 @@ int lower_bound(const int *a, int n, int wanted) {
     return low;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     enum { N = 50000 };
     static Item items[N];
     static int numbers[N], spare[N];

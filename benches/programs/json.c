@@ -69,7 +69,8 @@ static long weigh(const Node *node) {
     return node ? node->kind + node->number + weigh(node->child) + weigh(node->next) : 0;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     char *text = malloc(1 << 24), *end = text;
     *end++ = '[';
     while (end - text < 200000)

@@ -30,7 +30,8 @@ int escape_time(Vec2 c) {
     return steps;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     enum { COUNT = 1000 };
     static Particle all[COUNT];
     for (int i = 0; i < COUNT; i++)

@@ -36,7 +36,8 @@ int count_above(const uint8_t *p, int n, uint8_t level) {
     return count;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     uint8_t *a = malloc(COUNT), *b = malloc(COUNT), *c = malloc(COUNT);
     Pixel *image = malloc(COUNT * sizeof *image);
     for (int i = 0; i < COUNT; i++)

@@ -53,8 +53,9 @@ int knapsack(int *best, int room, int items) {
 }
 
 int main(int argc, char **argv) {
+    vary_input(argc);
     static int best[20001];
-    int order[16], n = 9 + argc;
+    int order[16], n = 9 + (argc > 0);
     long total = queens(order, 0, n) + knapsack(best, 20000, 3000);
     for (int round = 0; round < 30; round++)
         total += sieve(500000 + round);

@@ -43,7 +43,8 @@ long run(Machine *m, const int *code) {
         }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     static Machine machine;
     static const int fibonacci[] = {
         PUSH, 32, CALL, 5, STOP,

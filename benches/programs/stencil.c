@@ -26,7 +26,8 @@ void multiply(int n, const float *a, const float *b, float *c) {
 }
 
 int main(int argc, char **argv) {
-    int n = 127 + argc;
+    vary_input(argc);
+    int n = 127 + (argc > 0);
     for (int i = 0; i < N; i++)
         grid[0][i] = grid[i][0] = next_random() % 100;
     for (int step = 0; step < 4000; step++)

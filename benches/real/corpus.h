@@ -4,14 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+static uint64_t corpus_state;
+
 static uint32_t corpus_random(void) {
-    static uint64_t state = 1;
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return state >> 33;
+    corpus_state = corpus_state * 6364136223846793005u + 1442695040888963407u;
+    return corpus_state >> 33;
 }
 
 static unsigned char *corpus(size_t size) {
     static char words[4096][12];
+    corpus_state = size;
     for (int word = 0; word < 4096; word++)
         for (int length = 2 + corpus_random() % 9; length-- > 0;)
             words[word][length] = "eeettaaoinshrdlucmfwypvbgk"[corpus_random() % 26];

@@ -41,7 +41,7 @@ int main(int argc, char **argv) {
     const char *start = "create table orders(id integer primary key, customer int, amount real, note text); begin";
     require(db, !sqlite3_exec(db, start, 0, 0, 0));
     require(db, !sqlite3_prepare_v2(db, "insert into orders values(null, ?, ?, ?)", -1, &insert, 0));
-    unsigned long long state = 1;
+    unsigned long long state = rows;
     for (int row = 0; row < rows; row++) {
         char note[24];
         state = state * 6364136223846793005u + 1442695040888963407u;

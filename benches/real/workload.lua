@@ -1,5 +1,5 @@
 -- Calls, tables, floats, strings, objects, coroutines, errors, the collector and the compiler.
-local seed = 1
+local seed = scale
 local function random(limit)
   seed = (seed * 1103515245 + 12345) & 0x7fffffff
   return (seed >> 8) % limit + 1

@@ -1,5 +1,5 @@
 // Graphs: breadth-first search over a grid, union-find, and all shortest paths.
-#include "../common.h"
+#include "common.h"
 
 enum { SIDE = 300, NODES = 160 };
 typedef struct { short x, y; } Point;
@@ -54,7 +54,8 @@ int all_paths(int n) {
     return paths[1][n - 1];
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     long total = 0;
     for (int round = 0; round < 60; round++) {
         for (int i = 0; i < SIDE * SIDE; i++)

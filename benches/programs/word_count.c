@@ -1,7 +1,7 @@
 // Hash tables and trees: counts words in a chained table, and keeps them in a search tree.
 #include <ctype.h>
 
-#include "../common.h"
+#include "common.h"
 
 typedef struct Entry { struct Entry *next, *left, *right; unsigned hash, count; char word[]; } Entry;
 typedef struct { Entry **buckets, *root; size_t size, used; } Table;
@@ -50,7 +50,8 @@ static unsigned long digest(const Entry *entry, unsigned long sum) {
     return entry ? digest(entry->right, digest(entry->left, sum) * 31 + entry->count) : sum;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     enum { SIZE = 1 << 20 };
     char *text = calloc(SIZE + 1, 1), word[64];
     for (int i = 0; i < SIZE; i++)

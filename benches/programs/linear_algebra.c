@@ -1,7 +1,7 @@
 // Dense float loops with reductions: LU decomposition, a spectral norm and a filter.
 #include <math.h>
 
-#include "../common.h"
+#include "common.h"
 
 void decompose(int n, double **rows) {
     for (int k = 0; k < n; k++) {
@@ -39,6 +39,7 @@ void filter(const short *in, short *out, int n, const short *taps, int count) {
 }
 
 int main(int argc, char **argv) {
+    vary_input(argc);
     enum { N = 250, LONG = 1000, SAMPLES = 8192 };
     static double cells[N][N], *rows[N], u[LONG], v[LONG];
     static short in[SAMPLES], out[SAMPLES], taps[64];
@@ -51,10 +52,10 @@ int main(int argc, char **argv) {
     for (int i = 0; i < LONG; i++)
         u[i] = 1;
     for (int round = 0; round < 30; round++)
-        apply(LONG, u, v, 0), apply(LONG, v, u, argc);
+        apply(LONG, u, v, 0), apply(LONG, v, u, argc > 0);
     for (int i = 0; i < SAMPLES; i++)
         in[i] = next_random() % 2048, taps[i % 64] = next_random() % 128;
     for (int round = 0; round < 700; round++)
-        filter(in, out, SAMPLES, taps, 63 + argc), in[round] = out[round];
+        filter(in, out, SAMPLES, taps, 63 + (argc > 0)), in[round] = out[round];
     printf("%.6f %.6g %d\n", rows[N - 1][N - 1], u[0], out[100]);
 }

@@ -1,5 +1,5 @@
 // Compression: move-to-front, then a prefix code, through a buffer of bits and back.
-#include "../common.h"
+#include "common.h"
 
 typedef struct { uint8_t *at; uint64_t bits; int count; } Bits;
 
@@ -52,7 +52,8 @@ void unpack(uint8_t *packed, uint8_t *out, size_t n) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    vary_input(argc);
     enum { SIZE = 1 << 18 };
     static uint8_t data[SIZE], packed[3 * SIZE], again[SIZE];
     size_t total = 0;
