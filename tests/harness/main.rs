@@ -13,6 +13,7 @@ mod library;
 mod limits;
 mod mutations;
 mod passes;
+mod profiles;
 mod programs;
 mod readme;
 mod refusals;
@@ -36,6 +37,7 @@ fn main() -> std::process::ExitCode {
         errors::trials(),
         explain::trials(),
         passes::trials(),
+        profiles::trials(),
         command_line::trials(),
         inspect::trials(),
         search::trials(),

@@ -15,10 +15,13 @@ pub(crate) fn trials() -> Vec<Trial> {
         Trial::test("targets::branches_reach_any_distance", branches_reach_any_distance),
         Trial::test("targets::objects_state_their_abi", objects_state_their_abi),
         Trial::test("targets::missing_tools_are_named", missing_tools_are_named),
+        Trial::test("targets::vectors_widen_with_avx2", vectors_widen_with_avx2),
     ];
     for target in TARGETS {
         let name = |test: &str| format!("targets::{test}::{}", target.name);
         trials.push(Trial::test(name("clif_is_printed"), move || clif_is_printed(target)));
+        trials
+            .push(Trial::test(name("last_calls_are_jumps"), move || last_calls_are_jumps(target)));
         for backend in BACKENDS {
             let name = format!("{}::{backend}", name("c_features"));
             trials.push(Trial::test(name, move || c_features(target, backend)));
@@ -118,4 +121,30 @@ fn c_features(target: Target, backend: &str) -> Verdict {
     gcc(&["-c", "ours.s"])?;
     gcc(&["-shared", "ours.o", "-o", "ours.so"])?;
     same("the output from assembly", &expected, &ours(&["run", "ours.o"])?)
+}
+
+/// Ten million frames would overflow the stack.
+fn last_calls_are_jumps(target: Target) -> Verdict {
+    let source = "__attribute__((noinline)) int odd(int), even(int);
+        int odd(int n) { return n ? even(n - 1) : 0; }
+        int even(int n) { return n ? odd(n - 1) : 7; }
+        int main(int n, char **v) { return even(10000000 * n); }";
+    let folder = folder_with(&[("a.c", source)])?;
+    Outcome::of(&mut sinopia(folder.path(), &["run", &target.flag(), "a.c"]))?
+        .with_status(7)
+        .map(drop)
+}
+
+fn vectors_widen_with_avx2() -> Verdict {
+    let source = "void add(int *p, int n, int k) { for (int i = 0; i < n; i++) p[i] += k; }";
+    let folder = folder_with(&[("a.c", source)])?;
+    for (cpu, is_wide) in [("--cpu=x86-64-v2", false), ("--cpu=x86-64-v3", true)] {
+        let code = succeed(&mut sinopia(folder.path(), &["build", "--emit=asm", cpu, "a.c"]))?;
+        assert!(
+            code.contains("paddd")
+                && ["%ymm", "vzeroupper"].iter().all(|mark| code.contains(mark) == is_wide),
+            "{code}"
+        );
+    }
+    Ok(())
 }

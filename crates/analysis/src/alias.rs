@@ -7,7 +7,8 @@
 use cranelift_entity::EntityRef;
 use sinopia_flow::{BitSet, DepthFirst};
 use sinopia_ir::{
-    AliasTag, Attrs, Block, Effects, Flags, Function, Module, Opcode, Passing, SymbolKind, Value,
+    AliasTag, Attrs, Block, Effects, Function, Module, Opcode, Passing, SymbolKind, SymbolTraits,
+    Value,
 };
 
 use crate::Location;
@@ -86,6 +87,8 @@ enum Object {
     Local,
     /// A symbol.
     Global,
+    /// A datum that is reached only from its symbol.
+    Unescaped,
     /// Whatever the caller passed, which is older than any local object.
     Argument,
     /// Any object that has escaped.
@@ -154,7 +157,7 @@ impl<'a> Aliasing<'a> {
         accessed: Option<Location>,
         location: &Location,
     ) -> bool {
-        if let Some(accessed) = accessed.filter(|_| !func.flags(inst).contains(Flags::VOLATILE)) {
+        if let Some(accessed) = accessed.filter(|_| !func.is_volatile(inst)) {
             return self.overlap(func, &accessed, location) != Overlap::Never;
         }
         let attrs = func.as_call(inst).map_or(Attrs::empty(), |call| call.attrs);
@@ -165,7 +168,7 @@ impl<'a> Aliasing<'a> {
         };
         let object = self.object(func, location.object);
         // `errno` is an `int` that has no symbol.
-        let may_be_errno = object != Object::Global
+        let may_be_errno = !matches!(object, Object::Global | Object::Unescaped)
             && func.as_slot(location.object).is_none()
             && !(5..Location::UNBOUNDED).contains(&location.size);
         let is_confined = attrs.contains(Attrs::ARGMEMONLY)
@@ -206,14 +209,17 @@ impl<'a> Aliasing<'a> {
         let local = || if self.escapes.contains(pointer) { Object::Local } else { Object::Private };
         match func.opcode(pointer) {
             Opcode::Slot => local(),
-            Opcode::Symbol
-                if func.as_symbol(pointer).is_some_and(|symbol| {
-                    matches!(self.module.symbols[symbol].kind, SymbolKind::Alias { .. })
-                }) =>
-            {
-                Object::Unknown
+            _ if let Some(symbol) = func.as_symbol(pointer) => {
+                let data = &self.module.symbols[symbol];
+                if data.traits.contains(SymbolTraits::UNESCAPED) && !self.escapes.contains(pointer)
+                {
+                    Object::Unescaped
+                } else if matches!(data.kind, SymbolKind::Alias { .. }) {
+                    Object::Unknown
+                } else {
+                    Object::Global
+                }
             }
-            Opcode::Symbol => Object::Global,
             Opcode::Ptradd | Opcode::Forward => Object::Untraced,
             Opcode::Call
                 if func
@@ -244,7 +250,7 @@ impl<'a> Aliasing<'a> {
         use Object::*;
         match (self.object(func, a), self.object(func, b)) {
             (Untraced, _) | (_, Untraced) => false,
-            (Private, _) | (_, Private) => true,
+            (Private | Unescaped, _) | (_, Private | Unescaped) => true,
             (Local | Global, Local | Global) | (Local, Argument) | (Argument, Local) => true,
             _ => false,
         }

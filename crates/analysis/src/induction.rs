@@ -87,6 +87,26 @@ impl<'a> LoopView<'a> {
             .filter(move |&edge| !self.contains(func.target(edge)))
     }
 
+    /// Its instructions.
+    pub fn insts(self, func: &Function) -> impl Iterator<Item = Value> + Clone {
+        self.body().iter().flat_map(|&block| func.insts(block))
+    }
+
+    /// The edge back to the header, if there is only one.
+    pub fn only_back_edge(self, func: &Function) -> Option<Edge> {
+        let mut edges = self.back_edges(func);
+        edges.next().filter(|_| edges.next().is_none())
+    }
+
+    /// The trips that the weights promise, if the one way round is a branch that has any.
+    pub fn expected_trips(self, func: &Function) -> Option<f32> {
+        let back = self.only_back_edge(func)?;
+        let &[a, b] = func.succs(func.source(back)) else { return None };
+        let exit = if a == back { b } else { a };
+        (func.weight(exit) > 0 && !self.contains(func.target(exit)))
+            .then(|| 1.0 + func.weight(back) as f32 / func.weight(exit) as f32)
+    }
+
     /// `value` as an induction variable, if it is a parameter of the header that is one.
     pub fn induction(self, func: &Function, param: Value) -> Option<Induction> {
         if func.opcode(param) != Opcode::Param

@@ -40,6 +40,14 @@ impl KnownBits {
         Self { zeros: known.zeros & mask, ones: known.ones & mask }
     }
 
+    /// What is known of `value` from the operations that are at most `depth` deep in it.
+    pub fn within(func: &Function, value: Value, depth: u32) -> Self {
+        Self::of(func, value, |operand| match depth {
+            0 => Self::default(),
+            _ => Self::within(func, operand, depth - 1),
+        })
+    }
+
     fn at_most(bound: u64) -> Self {
         Self { zeros: !u64::MAX.unbounded_shr(bound.leading_zeros()), ones: 0 }
     }

@@ -125,6 +125,11 @@ impl Location {
         }
     }
 
+    /// What a load or a store touches.
+    pub fn accessed_by(func: &Function, inst: Value) -> Self {
+        Self::operand(func, inst, 0)
+    }
+
     #[inline]
     fn operand(func: &Function, inst: Value, index: usize) -> Self {
         let access = func.expr(inst);

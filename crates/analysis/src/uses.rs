@@ -55,6 +55,25 @@ pub fn use_counts(func: &Function) -> Table<Value, u32> {
     counts
 }
 
+/// [`use_counts`], for a pass that seldom needs them.
+#[derive(Debug)]
+pub struct Uses<'a> {
+    func: &'a Function,
+    counts: std::cell::OnceCell<Table<Value, u32>>,
+}
+
+impl<'a> Uses<'a> {
+    /// Counts nothing yet.
+    pub fn new(func: &'a Function) -> Self {
+        Self { func, counts: Default::default() }
+    }
+
+    /// How many uses `value` has.
+    pub fn of(&self, value: Value) -> u32 {
+        self.counts.get_or_init(|| use_counts(self.func))[value]
+    }
+}
+
 /// The uses in `blocks` of each value that `wanted` accepts, in order.
 pub fn users(
     func: &Function,

@@ -189,6 +189,12 @@ pub(crate) struct Settings {
     /// The processor [default: the target's baseline]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
+    /// Make the program count its branches and calls, and append the counts to FILE
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = "default.profile")]
+    profile_generate: Option<PathBuf>,
+    /// Optimise by the counts in FILE
+    #[arg(long, value_name = "FILE")]
+    profile_use: Option<PathBuf>,
     /// Look for C headers here
     #[arg(short = 'I', value_name = "FOLDER")]
     includes: Vec<OsString>,
@@ -269,6 +275,8 @@ impl Settings {
                 Backend::Cranelift
             },
             cranelift_opt: self.cranelift_opt,
+            profile_generate: self.profile_generate.clone(),
+            profile_use: self.profile_use.clone(),
             debug: self.debug,
             keep_variables: true,
             as_written: false,

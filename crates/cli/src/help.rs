@@ -13,6 +13,7 @@ use crate::terminal::write_stdout;
 const EXAMPLES: &[&str] = &[
     "build main.c util.c -o program",
     "build -g -O0 -c game.toy",
+    "build -O3 --profile-use default.profile main.c",
     "build --emit ir --passes 'sroa,repeat(gvn,dce)' game.toy",
     "run game.toy -- level1",
     "run --target riscv64 main.c",

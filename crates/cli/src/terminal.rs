@@ -42,6 +42,7 @@ pub(crate) fn show_error(error: &Error) {
 
 pub(crate) fn show_report(report: &Report) {
     let mut text = report.changes.clone();
+    text.extend(report.warnings.iter().map(|warning| format!("warning: {warning}\n")));
     for ((pass, event), count) in &report.counts {
         text += &format!("{count:>10}  {pass}: {event}\n");
     }

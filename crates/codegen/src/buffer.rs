@@ -28,7 +28,7 @@ pub trait BranchEncoding {
 
 /// A position among the fixed bytes, after this many gaps.
 #[derive(Clone, Copy, Default)]
-struct Mark {
+pub(crate) struct Mark {
     offset: u32,
     gaps: u32,
 }
@@ -58,7 +58,7 @@ pub struct CodeBuffer {
     relocations: Vec<(Mark, Relocation)>,
     unwind: Vec<(Mark, UnwindRule)>,
     /// Where each step starts, if anyone asked.
-    steps: Option<Vec<Mark>>,
+    pub(crate) steps: Option<Vec<Mark>>,
 }
 
 impl CodeBuffer {

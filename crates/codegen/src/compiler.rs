@@ -31,8 +31,10 @@ pub struct Options {
     pub schedule: bool,
     /// Check each allocation.
     pub verify: bool,
-    /// Pad hot loops to the processor's liking.
-    pub align_loops: bool,
+    /// Spend bytes on speed: pad hot loops, and copy the dispatch of a switch to the jumps to it.
+    pub for_speed: bool,
+    /// Let a function's last call be a jump.
+    pub tail_calls: bool,
     /// Time the stages.
     pub time: bool,
     /// Fill [`MachineCode::map`]. The code is the same.
@@ -159,6 +161,7 @@ impl<'t, T: Target> Compiler<'t, T> {
         };
 
         self.selection.is_traced = self.options.debug;
+        self.selection.allows_tail_calls = self.options.tail_calls;
         Lower::run(self.target, module, source, &mut self.selection)?;
         finished(Stage::Select);
 
@@ -216,7 +219,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             framed: false,
             epilogue: None,
         };
-        let aligns_loops = self.options.align_loops && self.target.cpu().loop_align > 1;
+        let aligns_loops = self.options.for_speed && self.target.cpu().loop_align > 1;
         let mut blocks = self.layout.blocks().peekable();
         while let Some(block) = blocks.next() {
             (cx.block, cx.next) = (block, blocks.peek().map(|&next| Label(next as u32)));
@@ -235,10 +238,19 @@ impl<'t, T: Target> Compiler<'t, T> {
             T::encode_block(&mut cx);
             // The jump onward counts as a last step.
             cx.code.start_step();
-            if func.ends_in_jump(block) {
-                let onward = Label(func.edges_of(block)[0].to);
-                if cx.next != Some(onward) {
-                    cx.code.branch(T::ALWAYS, onward);
+            let onward = func.ends_in_jump(block).then(|| Label(func.edges_of(block)[0].to));
+            if let Some(onward) = onward.filter(|&onward| cx.next != Some(onward)) {
+                let is_wanted = self.options.for_speed && !pool.tables.is_empty();
+                match is_wanted
+                    .then(|| self.layout.dispatch_from(func, &self.allocation, onward.0))
+                    .flatten()
+                {
+                    Some(blocks)
+                        if blocks.iter().all(|&block| !self.frame.has_prologue(block as usize)) =>
+                    {
+                        encode_again(&mut cx, blocks)
+                    }
+                    _ => cx.code.branch(T::ALWAYS, onward),
                 }
             }
             cx.code.bind(end_of(block));
@@ -272,4 +284,14 @@ impl<'t, T: Target> Compiler<'t, T> {
             map: frame_base.map(|base| self.source_map(source, base)).unwrap_or_default(),
         }
     }
+}
+
+/// Encodes a copy of `blocks`, each of which falls into the next.
+fn encode_again<T: Target>(cx: &mut Emission<T>, blocks: &[u32]) {
+    let steps = cx.code.steps.take();
+    for (index, &block) in blocks.iter().enumerate() {
+        (cx.block, cx.next) = (block as usize, blocks.get(index + 1).copied().map(Label));
+        T::encode_block(cx);
+    }
+    cx.code.steps = steps;
 }

@@ -47,7 +47,9 @@ impl<T: Target> Compiler<'_, T> {
         let func = &self.selection.func;
         let mut terminators = vec![None; func.blocks.len()];
         for &block in DepthFirst::new(source).reverse_postorder() {
-            terminators[self.selection.number_of(block)] = Some(source.terminator(block));
+            if let Some(number) = self.selection.number_of(block) {
+                terminators[number] = Some(source.terminator(block));
+            }
         }
         // A block that the back end added is part of the branch that leads to it.
         for edge in &func.edges {

@@ -119,8 +119,9 @@ impl Frame {
             offset as u32
         };
         self.spills.clear();
-        self.spills
-            .extend(allocation.slot_bytes.iter().map(|&size| take(size.into(), size.into())));
+        self.spills.extend(
+            allocation.slot_bytes.iter().map(|&size| take(size.into(), size.min(16).into())),
+        );
         let (rooms, room_of) = &needs.rooms;
         let mut by_size: Vec<_> = (0..rooms.len()).collect();
         by_size.sort_by_key(|&room| rooms[room].size);

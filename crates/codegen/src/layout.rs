@@ -14,6 +14,7 @@ const NONE: u32 = u32::MAX;
 const COLD: f32 = 1.0 / 64.0;
 /// A loop is aligned from this many iterations for each call.
 const HOT: f32 = 4.0;
+const MAX_DISPATCH_STEPS: usize = 14;
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -236,6 +237,29 @@ impl Layout {
 
     pub(crate) fn predecessors(&self, block: usize) -> &[u32] {
         self.predecessors.get(block)
+    }
+
+    /// The blocks that lead from `first` to a jump through a table, if they are few steps in a row.
+    /// A copy of them saves a jump, and gives the predictor one branch for each way there.
+    pub(crate) fn dispatch_from(
+        &self,
+        func: &Function,
+        allocation: &Allocation,
+        first: u32,
+    ) -> Option<&[u32]> {
+        let rest = &self.order[self.nodes[first as usize].position as usize..];
+        let mut steps = 0;
+        for (index, &block) in rest.iter().enumerate().take(MAX_DISPATCH_STEPS) {
+            let edges = func.edges_of(block as usize);
+            steps += allocation.steps_of(block as usize).len();
+            if edges.len() > 2 && steps <= MAX_DISPATCH_STEPS {
+                return (func.blocks[block as usize].frequency >= HOT).then(|| &rest[..=index]);
+            }
+            edges
+                .iter()
+                .find(|edge| Some(&edge.to) == rest.get(index + 1) && steps < MAX_DISPATCH_STEPS)?;
+        }
+        None
     }
 
     /// If `block` should be aligned, the last block of the loop that it starts.

@@ -78,7 +78,7 @@ pub enum Origin {
 pub struct VRegData {
     /// The registers that can hold it.
     pub class: Class,
-    /// The size, and alignment, of its spill slot.
+    /// The size of its spill slot, which is aligned to that or to 16.
     pub bytes: u8,
     /// Whether it is a constant.
     pub origin: Origin,
@@ -254,6 +254,11 @@ impl Function {
         self.operands.clear();
         self.lists.clear();
         self.returns_twice = false;
+    }
+
+    /// The size of the largest value of `class`, once allocation has begun.
+    pub fn widest_bytes(&self, class: Class) -> u8 {
+        self.values.get(self.widest[class as usize]).map_or(0, |data| data.bytes)
     }
 
     /// The operands of instruction `inst`.

@@ -1,6 +1,6 @@
 //! What an instruction set must supply.
 
-use sinopia_ir::{Opcode, Type, Value};
+use sinopia_ir::{Opcode, Signature, Type, Value};
 
 use crate::Error;
 use crate::buffer::{BranchEncoding, CodeBuffer, Label};
@@ -52,6 +52,11 @@ pub trait Target: BranchEncoding + Sized + Sync {
     fn cpu(&self) -> &CpuModel;
     /// The registers of a function that does, or does not, need a frame pointer.
     fn registers(&self, frame_pointer: bool) -> RegisterFile;
+    /// Whether a register can hold two vectors, which selection then [pairs](Lower::twin).
+    fn pairs_vectors(&self) -> bool {
+        false
+    }
+
     /// Whether values of this type can be compiled.
     fn supports(&self, ty: Type) -> bool;
 
@@ -66,6 +71,12 @@ pub trait Target: BranchEncoding + Sized + Sync {
     fn branch(cx: &mut Lower<Self>, condition: Value);
     /// Ends a block by returning `results`.
     fn ret(cx: &mut Lower<Self>, results: &[Value]) -> Result<(), Error>;
+    /// Whether a call with this signature passes everything in registers.
+    fn passes_in_registers(signature: &Signature) -> bool;
+
+    /// Ends a block by undoing the prologue and jumping to the callee of such a `call`.
+    fn tail_call(cx: &mut Lower<Self>, call: Value) -> Result<(), Error>;
+
     /// Ends a block that control must not leave.
     fn trap(cx: &mut Lower<Self>);
 
@@ -75,6 +86,12 @@ pub trait Target: BranchEncoding + Sized + Sync {
     fn arithmetic(cx: &mut Lower<Self>, opcode: Opcode, a: VReg, b: Source) -> VReg;
     /// Ends a block: take the first edge if the 64-bit comparison holds, else the second.
     fn compare_and_branch(cx: &mut Lower<Self>, opcode: Opcode, a: VReg, b: i64);
+    /// Ends a block: take the first edge if bit `index` of `mask` is set, else the second.
+    fn test_bit_and_branch(cx: &mut Lower<Self>, mask: i64, index: VReg);
+
+    /// Entry `index` of the table of signed 32-bit numbers at this offset in the pool.
+    fn table_entry(cx: &mut Lower<Self>, index: VReg, table: u32) -> VReg;
+
     /// Ends a block by going to entry `index` of the table at this offset in the pool. An entry is
     /// the distance from the table to its block, in 32 bits.
     fn jump_table(cx: &mut Lower<Self>, index: VReg, table: u32);

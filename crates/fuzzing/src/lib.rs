@@ -21,7 +21,10 @@ pub use behaviour::{Behaviour, Run};
 pub use choices::{Choices, seeded_bytes};
 pub use codegen::{check_codegen, check_pressure};
 pub use emulated::check_riscv;
-pub use parsers::{check_ir_parser, check_llvm_parser, check_pipeline_parser, check_toy_parser};
+pub use parsers::{
+    check_ir_parser, check_llvm_parser, check_pipeline_parser, check_profile_parser,
+    check_toy_parser,
+};
 pub use passes::{check_passes, random_pipeline};
 pub use program::{ENTRY, Features, random_module};
 pub use soundness::check_soundness;

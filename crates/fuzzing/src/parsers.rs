@@ -2,7 +2,10 @@
 
 use sinopia::{Compiler, Error, Format, Options, Pipeline, Source};
 
-use crate::Checked;
+use sinopia_ir::verify_module;
+use sinopia_opt::Profile;
+
+use crate::{Checked, Choices, Features, random_module};
 
 fn check_reader(path: &str, bytes: &[u8]) -> Result<Checked, String> {
     let source =
@@ -33,6 +36,13 @@ pub fn check_ir_parser(bytes: &[u8]) -> Result<Checked, String> {
 /// The reader of LLVM's IR.
 pub fn check_llvm_parser(bytes: &[u8]) -> Result<Checked, String> {
     check_reader("input.ll", bytes)
+}
+
+/// The reader of profiles, whose results must be usable.
+pub fn check_profile_parser(bytes: &[u8]) -> Result<Checked, String> {
+    let mut module = random_module(&mut Choices::new(bytes), Features::ALL);
+    Profile::parse(bytes).iter().for_each(|profile| _ = profile.apply(&mut module));
+    verify_module(&module).map(|()| Checked::Agreed).map_err(|fault| fault.to_string())
 }
 
 /// The reader of pipelines, whose results must print as they read.

@@ -39,7 +39,8 @@ pub fn check_passes(bytes: &[u8]) -> Result<Checked, String> {
     let choices = &mut Choices::new(bytes);
     let (pipeline, goal) =
         (random_pipeline(choices), if choices.one_in(8) { Goal::Size } else { Goal::Speed });
-    let options = Options { goal, verify: true, ..Options::default() };
+    let options =
+        Options { goal, wide_vectors: choices.one_in(4), verify: true, ..Options::default() };
     let through_text = choices.one_in(8);
     let Some(subject) = Subject::new(choices, Features::ALL) else { return Ok(Checked::Discarded) };
     subject.check(pipeline, &options, |case, runs| {

@@ -96,6 +96,7 @@ fn parsers() {
             &random_pipeline(choices).to_string().repeat(8),
             &mut damage,
         ))?;
+        check_profile_parser(&damaged(&"sinprof1\0\0\0\0\0\0\0\0".repeat(4), &mut damage))?;
         check_toy_parser(&damaged(&random_toy(choices), &mut damage))
     });
 }

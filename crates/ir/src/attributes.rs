@@ -44,7 +44,7 @@ bitflags! {
         const NOINLINE = 1 << 5;
         /// Inline it wherever that is possible.
         const ALWAYSINLINE = 1 << 6;
-        /// Its author expects inlining to pay.
+        /// Its author expects inlining to pay. On a call: it was indirect when the inliner saw it.
         const INLINEHINT = 1 << 7;
         /// Each of its loops ends or has an effect, so a loop without effects may be removed.
         const MUSTPROGRESS = 1 << 8;
@@ -61,6 +61,8 @@ bitflags! {
         const RETURNSTWICE = 1 << 13;
         /// It is not the C library's function of that name.
         const NOBUILTIN = 1 << 14;
+        /// A profile found that this call is among those that take most of the time.
+        const HOT = 1 << 15;
     }
 }
 

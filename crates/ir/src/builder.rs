@@ -123,6 +123,22 @@ impl<'f> Builder<'f> {
         )
     }
 
+    /// One lane of `vector`.
+    pub fn lane(&mut self, vector: Value, index: u32) -> Value {
+        let (ty, index) = (self.func.ty(vector).lane(), self.func.int(Type::I8, index.into()));
+        self.inst(Opcode::ExtractLane, Flags::empty(), ty, &[vector, index])
+    }
+
+    /// The vector `ty` that has these `lanes`.
+    pub fn vector(&mut self, ty: Type, lanes: &[Value]) -> Value {
+        let mut vector = self.cast(Opcode::Splat, ty, lanes[0]);
+        for (index, &lane) in (0..).zip(lanes).filter(|&(_, &lane)| lane != lanes[0]) {
+            let index = self.func.int(Type::I8, index);
+            vector = self.inst(Opcode::InsertLane, Flags::empty(), ty, &[vector, lane, index]);
+        }
+        vector
+    }
+
     /// The address `bytes` further into the same object; `address` itself for zero.
     pub fn offset(&mut self, address: Value, bytes: i64) -> Value {
         if bytes == 0 {

@@ -38,6 +38,8 @@ bitflags::bitflags! {
         const THREADLOCAL = 1 << 3;
         /// It stays, and stays as it is, even if nothing seems to use it.
         const RETAINED = 1 << 4;
+        /// A pointer into the datum never leaves the function that takes its address.
+        const UNESCAPED = 1 << 5;
     }
 }
 
@@ -301,6 +303,11 @@ impl Module {
     /// The contents of `symbol`, if it is a datum that is certain always to hold them.
     pub fn constant_data(&self, symbol: Symbol) -> Option<&Data> {
         self.data_of(symbol).filter(|data| !data.writable && self.is_strong(symbol))
+    }
+
+    /// Whether `symbol` is a [`CONSTANT_QUERY`], whose argument matters though its body ignores it.
+    pub fn is_constant_query(&self, symbol: Symbol) -> bool {
+        self.symbols[symbol].name.starts_with(CONSTANT_QUERY)
     }
 
     /// Drops a symbol that nothing refers to.

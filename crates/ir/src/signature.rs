@@ -24,6 +24,13 @@ pub enum Passing {
     StructReturn,
 }
 
+impl Passing {
+    /// Whether the value is the address of a copy or of a result, which the ABI treats specially.
+    pub fn is_indirect(self) -> bool {
+        matches!(self, Self::ByValue { .. } | Self::StructReturn)
+    }
+}
+
 /// A parameter or a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Param {
@@ -54,6 +61,16 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// Whether neither is variadic, and they pass the same types in the same ways.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let agree = |a: &[Param], b: &[Param]| {
+            a.iter().map(|a| (a.ty, a.passing)).eq(b.iter().map(|b| (b.ty, b.passing)))
+        };
+        self.fixed_params.or(other.fixed_params).is_none()
+            && agree(&self.params, &other.params)
+            && agree(&self.results, &other.results)
+    }
+
     /// A signature that is not variadic and passes everything as it is.
     pub fn new(params: &[Type], results: &[Type]) -> Self {
         let plain = |&ty: &Type| Param::from(ty);

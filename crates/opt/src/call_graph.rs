@@ -12,6 +12,8 @@ use sinopia_analysis::Table;
 use sinopia_flow::{Adjacency, DepthFirst, Graph, Groups};
 use sinopia_ir::{Attrs, Function, Module, Symbol, SymbolTraits};
 
+use crate::Usages;
+
 /// A function on which the current run of passes has finished.
 #[derive(Debug)]
 pub(crate) struct Callee {
@@ -28,40 +30,30 @@ pub(crate) struct CallGraph {
     /// Sorted.
     waits_for: Groups<Symbol, Symbol>,
     waiting: Groups<Symbol, Symbol>,
-    mentions: Table<Symbol, u32>,
+    /// How often code and data mention each symbol. Being retained counts as once.
+    pub mentions: Table<Symbol, u32>,
     is_defined: Vec<bool>,
     pub finished: Vec<OnceLock<Callee>>,
 }
 
-/// Calls `visit` for each operand of `func` that is the address of a symbol.
-pub fn for_each_mention(func: &Function, mut visit: impl FnMut(Symbol)) {
-    for inst in func.insts_unordered() {
-        func.for_each_use(inst, |used| {
-            if let Some(symbol) = func.as_symbol(used) {
-                visit(symbol);
-            }
-        });
-    }
-}
-
 impl CallGraph {
-    pub(crate) fn new(module: &Module) -> Self {
+    pub(crate) fn new(module: &Module, usages: &Usages) -> Self {
         let count = module.symbols.len();
         let root = Symbol::new(count);
         let mut mentions = Table::new(count, 0);
         let mut last_mentioned_by = Table::new(count, root);
         let mut edges = Vec::new();
         for (symbol, _) in module.live_symbols() {
-            if let Some(func) = &module.bodies[symbol] {
+            if module.bodies[symbol].is_some() {
                 edges.push((root, symbol));
-                for_each_mention(func, |mentioned| {
+                for mentioned in usages[symbol].symbols() {
                     mentions[mentioned] += 1;
                     if std::mem::replace(&mut last_mentioned_by[mentioned], symbol) != symbol
                         && module.bodies[mentioned].is_some()
                     {
                         edges.push((symbol, mentioned));
                     }
-                });
+                }
             }
             mentions[symbol] +=
                 u32::from(module.symbols[symbol].traits.contains(SymbolTraits::RETAINED));

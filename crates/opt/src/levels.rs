@@ -19,6 +19,13 @@ const SIMPLIFY: &[&str] = &[
     "global-dce",  // What was inlined everywhere is optimised no further.
 ];
 
+/// Carries constants from callers to callees, now that each call shows what it passes.
+const SPECIALIZE: &[&str] = &[
+    "arguments",
+    "globals",         // Some addresses are no longer passed.
+    "inline-resolved", // Some callees are now known.
+];
+
 /// Runs once on each function that is left.
 const OPTIMIZE: &[&str] = &[
     "constant-queries", // Inlining has shown all the constants that it can.
@@ -26,6 +33,7 @@ const OPTIMIZE: &[&str] = &[
     "sccp",
     "thread-jumps",
     "simplify-cfg",
+    "switches",
     "ranges", // A loop's test bounds its body only while it is at the top.
     "if-convert",
     "rotate",
@@ -42,11 +50,19 @@ const OPTIMIZE: &[&str] = &[
     "gvn-hoist",
     "licm", // What a decided branch no longer guards.
     "dse",
+    "merge-bytes", // `gvn` has given neighbouring addresses one base.
     "if-convert",
+    "loop-idioms",
     "combine",
     "dce",
     "simplify-cfg",
+];
+
+/// Shapes the code for the machine, which hides what it means from the other passes.
+const FINISH: &[&str] = &[
     "vectorize", // Only now is a loop's body as simple as it gets.
+    "slp",
+    "reduce-strength",
     "sink",
     "global-dce",
 ];
@@ -107,8 +123,8 @@ impl Level {
         let stages: &[&[&str]] = match self {
             Self::O0 => &[],
             Self::O1 => &[SIMPLIFY],
-            Self::O2 | Self::Os => &[SIMPLIFY, OPTIMIZE],
-            Self::O3 => &[SIMPLIFY, RELATE, OPTIMIZE, RELATE, OPTIMIZE],
+            Self::O2 | Self::Os => &[SIMPLIFY, SPECIALIZE, OPTIMIZE, FINISH],
+            Self::O3 => &[SIMPLIFY, SPECIALIZE, RELATE, OPTIMIZE, RELATE, OPTIMIZE, FINISH],
         };
         pipeline_of(&stages.concat())
     }

@@ -9,14 +9,16 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
 use cranelift_entity::EntityRef;
+use rayon::prelude::*;
 use sinopia_analysis::Analyses;
 use sinopia_ir::{
-    Function, Module, Symbol, SymbolKind, VerifyError, verify_function, verify_module,
+    Attrs, Function, Module, Symbol, SymbolKind, VerifyError, verify_function, verify_module,
 };
 use smallvec::SmallVec;
 
 use crate::call_graph::{CallGraph, Callee, Callees};
-use crate::{Action, Context, Goal, Outcome, Pass, Pipeline, Report, Step};
+use crate::machine::Machine;
+use crate::{Action, Context, Goal, Outcome, Pass, Pipeline, Report, Step, Usage, Usages};
 
 /// The most places where a pass that counts them acts in one run, so that growth stays linear.
 const MAX_SITES: usize = 256;
@@ -26,6 +28,8 @@ const MAX_SITES: usize = 256;
 pub struct Options {
     /// What passes aim for.
     pub goal: Goal,
+    /// The back end joins pairs of vectors, so loops should have twice as many.
+    pub wide_vectors: bool,
     /// Use rayon's current pool. The result is the same.
     pub parallel: bool,
     /// Run the verifier after each pass.
@@ -70,7 +74,15 @@ pub fn optimize_observed(
     options: &Options,
     observer: Option<Observer>,
 ) -> Result<Report, PassFault> {
-    let mut run = ModuleRun { module, options, observer, report: Report::default() };
+    let bodies = Vec::from_iter(module.functions().filter(|_| !pipeline.steps.is_empty()));
+    let survey = |func: &&Function| (func.symbol, Usage::of(func));
+    let surveyed: Vec<_> = if options.parallel {
+        bodies.par_iter().map(survey).collect()
+    } else {
+        bodies.iter().map(survey).collect()
+    };
+    let usages = surveyed.into_iter().collect();
+    let mut run = ModuleRun { module, usages, options, observer, report: Report::default() };
     run.steps(&pipeline.steps)?;
     Ok(run.report)
 }
@@ -95,6 +107,7 @@ fn timed<T>(options: &Options, report: &mut Report, pass: &Pass, work: impl FnOn
 
 struct ModuleRun<'a> {
     module: &'a mut Module,
+    usages: Usages,
     observer: Option<Observer<'a>>,
     options: &'a Options,
     report: Report,
@@ -120,9 +133,10 @@ impl ModuleRun<'_> {
     fn module_pass(
         &mut self,
         pass: &'static Pass,
-        action: fn(&mut Module) -> bool,
+        action: fn(&mut Module, &mut Usages) -> bool,
     ) -> Result<bool, PassFault> {
-        let changed = timed(self.options, &mut self.report, pass, || action(self.module));
+        let changed =
+            timed(self.options, &mut self.report, pass, || action(self.module, &mut self.usages));
         if changed && self.options.verify {
             verify_module(self.module).map_err(|cause| PassFault { pass: pass.name, cause })?;
         }
@@ -133,7 +147,7 @@ impl ModuleRun<'_> {
     }
 
     fn function_passes(&mut self, steps: &[Step]) -> Result<bool, PassFault> {
-        let graph = CallGraph::new(self.module);
+        let graph = CallGraph::new(self.module, &self.usages);
         let bodies: Vec<_> = self
             .module
             .symbols
@@ -157,8 +171,9 @@ impl ModuleRun<'_> {
                 &[]
             });
             let (callee, report) = run.finish();
+            let usage = Usage::of(&callee.body);
             graph.finished[symbol.index()].get_or_init(|| callee);
-            results[symbol.index()].get_or_init(|| (changed, report));
+            results[symbol.index()].get_or_init(|| (changed, report, usage));
         };
         if options.parallel {
             graph.for_each_parallel(&work);
@@ -170,8 +185,9 @@ impl ModuleRun<'_> {
         let mut outcome = Ok(false);
         for symbol in graph.order {
             let done = finished[symbol.index()].take().zip(results[symbol.index()].take());
-            let (callee, (changed, report)) = done.expect("every function has run");
+            let (callee, (changed, report, usage)) = done.expect("every function has run");
             self.module.bodies[symbol] = Some(callee.body);
+            self.usages[symbol] = usage;
             if let SymbolKind::Function { attrs, .. } = &mut self.module.symbols[symbol].kind {
                 *attrs = callee.attrs;
             }
@@ -224,11 +240,13 @@ impl<'a> FunctionRun<'a> {
         callees: Option<Callees<'a>>,
         options: &'a Options,
     ) -> Self {
+        let attrs = module.attrs_of(func.symbol);
         let mut context = Context {
             module,
             analyses: Analyses::default(),
-            attrs: module.attrs_of(func.symbol),
-            goal: options.goal,
+            attrs,
+            goal: if attrs.contains(Attrs::COLD) { Goal::Size } else { options.goal },
+            machine: Machine::new(module, options.wide_vectors),
             callees,
             sites: Cell::default(),
             inline_depth: 0,

@@ -6,7 +6,9 @@ use std::ops::{BitOr, BitOrAssign};
 use sinopia_analysis::Analyses;
 use sinopia_ir::{Attrs, Function, Module, Symbol};
 
+use crate::Usages;
 use crate::call_graph::{Callee, Callees};
+use crate::machine::Machine;
 
 /// A transformation with a name.
 #[derive(Debug)]
@@ -19,14 +21,16 @@ pub struct Pass {
     pub action: Action,
 }
 
+type FunctionPass = fn(&mut Function, &mut Context<'_>) -> Outcome;
+
 /// How a pass runs.
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
     /// On each function, after the functions that it mentions. Every block is then reachable, and
     /// the pass may leave unreachable blocks and replaced values for the manager to clear.
-    Function(fn(&mut Function, &mut Context<'_>) -> Outcome),
+    Function(FunctionPass),
     /// On the whole module, once every earlier pass has finished. It tells whether it changed any.
-    Module(fn(&mut Module) -> bool),
+    Module(fn(&mut Module, &mut Usages) -> bool),
 }
 
 /// What a pass changed, and so which analyses it preserved.
@@ -83,6 +87,7 @@ pub struct Context<'a> {
     pub attrs: Attrs,
     /// What to aim for.
     pub goal: Goal,
+    pub(crate) machine: Machine,
     /// None if the function is optimised alone.
     pub(crate) callees: Option<Callees<'a>>,
     /// How many places the running pass must still pass by, and at how many it may then act.
@@ -125,6 +130,22 @@ impl<'a> Context<'a> {
         }
         func.resolve_all();
         outcome
+    }
+
+    /// Settles `outcome`, and cleans up after it with `passes`. For a pass that seldom acts, that is
+    /// cheaper than having them follow it in every pipeline.
+    pub(crate) fn tidy(
+        &mut self,
+        func: &mut Function,
+        outcome: Outcome,
+        passes: &[FunctionPass],
+    ) -> Outcome {
+        let mut all = self.settle(func, outcome);
+        for pass in passes.iter().filter(|_| outcome != Outcome::Unchanged) {
+            let outcome = pass(func, self);
+            all |= self.settle(func, outcome);
+        }
+        all
     }
 
     /// The finished body of `symbol`, if this function may rely on it.

@@ -12,6 +12,8 @@ pub struct Report {
     pub counts: BTreeMap<(&'static str, &'static str), usize>,
     /// The IR after each pass that changed it, in the order of a run on one thread.
     pub changes: String,
+    /// What the user should be told, though it stopped nothing. These need no asking.
+    pub warnings: Vec<String>,
 }
 
 impl Report {
@@ -26,5 +28,6 @@ impl Report {
             .into_iter()
             .for_each(|(event, count)| *self.counts.entry(event).or_default() += count);
         self.changes += &other.changes;
+        self.warnings.extend(other.warnings);
     }
 }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::{Context, Outcome};
 
 /// How many operands deep the known bits of a value are looked for.
-const KNOWN_BITS_DEPTH: usize = 4;
+const KNOWN_BITS_DEPTH: u32 = 3;
 
 /// Rewrite rules, in the language of `docs/rules.md`. Nothing here proves them.
 ///
@@ -125,7 +125,7 @@ impl<'r> Match<'r> {
             return Some(());
         }
         if let Some(name) = term.binding() {
-            self.values.push((name, value, known_bits(func, value, KNOWN_BITS_DEPTH)));
+            self.values.push((name, value, KnownBits::within(func, value, KNOWN_BITS_DEPTH)));
             (self.value(name)?.0 == value).then_some(())?;
         }
         let Node::Operation(opcode, flags, operands) = &term.node else { return Some(()) };
@@ -235,12 +235,4 @@ fn nearby(builder: &Builder<'_>, expr: Expr, flags: Flags) -> Option<Value> {
             && flags.contains(func.flags(other))
             && expr.opcode != Opcode::Freeze
     })
-}
-
-fn known_bits(func: &Function, value: Value, depth: usize) -> KnownBits {
-    let opcode = func.opcode(value);
-    if depth == 0 || !opcode.is_pure() && opcode != Opcode::Const {
-        return KnownBits::default();
-    }
-    KnownBits::of(func, value, |operand| known_bits(func, operand, depth - 1))
 }

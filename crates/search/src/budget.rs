@@ -53,6 +53,13 @@ impl<'a> Meter<'a> {
         Self { limit: self.left().div_ceil(parts.max(1) as u64), evaluated: 0, ..*self }
     }
 
+    /// Makes it end one part in `parts` sooner.
+    pub(crate) fn hold_back(&mut self, parts: u32) {
+        self.limit -= self.left() / u64::from(parts);
+        self.deadline =
+            self.deadline.map(|end| end - end.saturating_duration_since(Instant::now()) / parts);
+    }
+
     pub(crate) fn left(&self) -> u64 {
         self.limit.saturating_sub(self.evaluated)
     }

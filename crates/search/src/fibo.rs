@@ -13,6 +13,7 @@ use sinopia_opt::{REVERSE_PASSES, Step};
 
 use crate::budget::Meter;
 use crate::exhaustive::enumerate;
+use crate::search::size_limit;
 use crate::subject::{Subject, Version};
 use crate::{Error, Outcome, Score, Search, extract, llvm, structural_hash};
 
@@ -22,9 +23,6 @@ const LEAF_PREFIX: &str = "libc-calls,sroa,infer-attrs";
 const BATCH: usize = 64;
 /// The most programs in one round.
 const MAX_WIDTH: usize = 20_000;
-/// A program is reversed no further once it has grown to this many times the input, and this many
-/// instructions more.
-const MAX_GROWTH: (usize, usize) = (6, 100);
 
 /// The settings that only FIBO has.
 #[derive(Clone, Debug)]
@@ -201,7 +199,7 @@ impl Fibo {
         subject: &Subject<'_>,
         frontier: &'v [Version],
     ) -> Vec<(&'v Version, Step)> {
-        let limit = MAX_GROWTH.0 * subject.start.func.inst_count() + MAX_GROWTH.1;
+        let limit = size_limit(&subject.start.func);
         let mut moves = Vec::new();
         for version in frontier.iter().filter(|version| version.func.inst_count() <= limit) {
             let mut run =

@@ -9,7 +9,7 @@ use sinopia_ir::{Function, Module};
 use sinopia_opt::{Pipeline, Step};
 
 use crate::budget::Meter;
-use crate::search::{LEAF_PREFIX, PREFIX, is_leaf, pipeline};
+use crate::search::{LEAF_PREFIX, is_leaf, pipeline};
 use crate::space::Space;
 use crate::subject::check;
 use crate::{Error, Outcome, Score, Search, structural_hash};
@@ -20,6 +20,9 @@ const SLACK: usize = 6;
 const REMEMBERED_VALUES: usize = 4_000_000;
 /// After this many tries in a row that gain nothing, a walk takes the next even if it is worse.
 const PATIENCE: u32 = 300;
+
+/// One part in this many of the budget goes to dropping idle passes from the winner.
+const PRUNING_SHARE: u32 = 16;
 
 /// Tells whether the first programs are better than the second, as by running them.
 pub type Judge<'j> =
@@ -56,7 +59,8 @@ impl Search<'_> {
     ) -> Result<Vec<Outcome>, Error> {
         let mut meter = Meter::new(self.budget, self.progress);
         let has_no_calls = |input: &Module| input.functions().all(|func| is_leaf(input, func));
-        let prefix = if inputs.iter().all(has_no_calls) { LEAF_PREFIX } else { PREFIX };
+        let prefix =
+            &*if inputs.iter().all(has_no_calls) { LEAF_PREFIX.into() } else { self.prefix() };
         let starts = self.all_after(inputs, &pipeline(prefix))?;
         let baselines = self.map(inputs, |input| self.ordinary(input))?;
         let is_judged = judge.is_some();
@@ -139,7 +143,7 @@ impl Search<'_> {
             names(&pipeline(prefix).steps),
             names(&self.moves),
         );
-        let shared = if prefix == PREFIX && all.starts_with(&done) { done.len() } else { 0 };
+        let shared = if prefix != LEAF_PREFIX && all.starts_with(&done) { done.len() } else { 0 };
         all[shared..].iter().filter_map(|name| moves.iter().position(|each| each == name)).collect()
     }
 
@@ -184,6 +188,9 @@ impl Search<'_> {
         };
         let mut key = evaluate(&order)?;
         let (mut best, mut stale) = (Walk { order: order.clone(), key, evaluated: 0 }, 0);
+        // The last of the budget is for shortening the winner.
+        let mut pruning = meter;
+        meter.hold_back(PRUNING_SHARE);
         while !meter.is_spent() {
             let next = mutated(&order, best.order.len() + SLACK, self.moves.len(), &mut random);
             let next_key = evaluate(&next)?;
@@ -198,14 +205,19 @@ impl Search<'_> {
             }
         }
         // Drop the passes that make no difference.
+        pruning.evaluated = meter.evaluated;
         for place in (0..best.order.len()).rev() {
+            if pruning.is_spent() {
+                break;
+            }
+            pruning.count(1);
             let shorter = [&best.order[..place], &best.order[place + 1..]].concat();
             let key = evaluate(&shorter)?;
             if key <= best.key {
                 (best.order, best.key) = (shorter, key);
             }
         }
-        Ok(Walk { evaluated: meter.evaluated, ..best })
+        Ok(Walk { evaluated: pruning.evaluated, ..best })
     }
 
     /// The last order that `judge` preferred to the one before, if it preferred any.

@@ -3,7 +3,7 @@
 use std::iter::{Sum, successors};
 
 use serde::{Deserialize, Serialize};
-use sinopia_analysis::{Analyses, Table};
+use sinopia_analysis::{Analyses, LoopView, Table};
 use sinopia_codegen::cpu::{CpuModel, Timing};
 use sinopia_ir::{Block, Function, Module, Opcode, Value};
 
@@ -20,7 +20,7 @@ pub struct Score {
     /// The number of instructions.
     pub size: usize,
     /// The cycles of one call: the sum of latencies, with the arms of a branch equally likely and
-    /// 100 trips of each loop.
+    /// 100 trips of each loop, unless weights say otherwise.
     pub cost: f64,
 }
 
@@ -57,6 +57,9 @@ impl Objective {
 }
 
 impl Score {
+    /// Worse than that of any program, and still fit for sums.
+    pub(crate) const WORST: Self = Self { size: u32::MAX as usize, cost: 1e100 };
+
     /// The score of `func`.
     pub fn of(func: &Function, cpu: &CpuModel) -> Self {
         let cycles = |block| func.insts(block).map(|inst| latency(func, inst, cpu)).sum::<u32>();
@@ -103,18 +106,15 @@ fn latency(func: &Function, inst: Value, cpu: &CpuModel) -> u32 {
     }
 }
 
-/// The trips of the loop at `header`. The vectoriser's loops, which have one block, share those of the
-/// source: one does several at a time, and the weights of the other say that few remain.
-fn trips(func: &Function, header: Block) -> f64 {
-    let (back, exit) = match *func.succs(header) {
-        [back, exit] | [exit, back] if func.target(back) == header => (back, exit),
-        _ => return TRIPS,
-    };
-    let types = func.insts(header).map(|inst| func.ty(inst));
-    let lanes = types.filter(|ty| ty.is_vector()).map(|ty| ty.lanes()).max().unwrap_or(1);
-    let by_weight = 1.0 + f64::from(func.weight(back)) / f64::from(func.weight(exit));
-    // Without weights that is not a number, which `min` passes over.
-    by_weight.min(TRIPS / f64::from(lanes))
+/// The trips of a loop. One that the vectoriser made does several of the source's at a time.
+fn trips(func: &Function, view: LoopView<'_>) -> f64 {
+    let types = func.insts(view.header()).map(|inst| func.ty(inst));
+    let lanes = types
+        .filter(|ty| ty.is_vector() && view.body().len() == 1)
+        .map(|ty| ty.lanes())
+        .max()
+        .unwrap_or(1);
+    view.expected_trips(func).map_or(TRIPS, f64::from) / f64::from(lanes)
 }
 
 /// Each reachable block, and how often it runs. The edges that stay in a loop share all of their
@@ -134,17 +134,24 @@ fn frequencies(func: &Function) -> impl Iterator<Item = (Block, f64)> {
     let edges = order.reverse_postorder().iter().flat_map(|&block| func.succs(block));
     edges.filter_map(|&edge| left_by(edge)).for_each(|header| exits[header] += 1.0);
 
+    let trips = |header| {
+        loops.and_then(|loops| Some(trips(func, LoopView { loops, id: loops.headed_by(header)? })))
+    };
     let mut runs = Table::new(func.block_count(), 0.0);
     runs[func.entry()] = 1.0;
     for &block in order.reverse_postorder() {
-        if loops.is_some_and(|loops| loops.headed_by(block).is_some()) {
-            runs[block] = MAX_FREQUENCY.min(runs[block] * trips(func, block));
-        }
-        let staying = func.succs(block).iter().filter(|&&edge| left_by(edge).is_none()).count();
+        runs[block] = MAX_FREQUENCY.min(runs[block] * trips(block).unwrap_or(1.0));
+        let weight = |edge| f64::from(func.weight(edge).max(1));
+        let staying: f64 = func
+            .succs(block)
+            .iter()
+            .filter(|&&edge| left_by(edge).is_none())
+            .map(|&edge| weight(edge))
+            .sum();
         for &edge in func.succs(block).iter().filter(|&&e| !order.retreats(block, func.target(e))) {
             runs[func.target(edge)] += match left_by(edge) {
-                Some(header) => runs[header] / trips(func, header) / exits[header],
-                None => runs[block] / staying as f64,
+                Some(header) => runs[header] / trips(header).unwrap_or(1.0) / exits[header],
+                None => runs[block] * weight(edge) / staying,
             };
         }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use sinopia_ir::{Function, Module, SymbolKind};
-use sinopia_opt::{Level, Options, PASSES, Pass, Pipeline, Step, optimize};
+use sinopia_opt::{Level, Options, PASSES, Pass, Pipeline, Step, Usage, optimize};
 
 use crate::budget::Meter;
 use crate::subject::{Subject, Version};
@@ -15,9 +15,13 @@ use crate::{Budget, CpuModel, Error, Objective, Outcome, Progress, Score};
 /// The passes that look at other functions or change which are called. They are never moves.
 const ACROSS_CALLS: [&str; 6] =
     ["inline", "infer-attrs", "global-dce", "libc-calls", "tail-recursion", "constant-queries"];
+/// Nor are these, after which the functions and data of a module are not those of the input.
+const SPECIALISING: [&str; 3] = ["arguments", "globals", "inline-resolved"];
+/// Nor is this. It costs as much as hundreds of others, and the levels that want it begin with it.
+const TOO_SLOW: &str = "relations";
 /// What runs before the search on a function that calls nothing in its module, and on any other.
 pub(crate) const LEAF_PREFIX: &str = "libc-calls,infer-attrs";
-pub(crate) const PREFIX: &str = "O1,constant-queries";
+const PREFIX: &str = "O1";
 
 /// The settings of a search. It runs on rayon's current pool if `options.parallel`.
 #[derive(Clone, Debug)]
@@ -47,7 +51,13 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     /// A search with no limit, that tries to beat `level` on cost with all of Sinopia's passes.
     pub fn new(level: Level, cpu: CpuModel, progress: &'a Progress) -> Self {
-        let is_move = |pass: &&Pass| !ACROSS_CALLS.contains(&pass.name);
+        let is_move = |pass: &&Pass| {
+            !ACROSS_CALLS
+                .iter()
+                .chain(&SPECIALISING)
+                .chain([&TOO_SLOW])
+                .any(|&name| name == pass.name)
+        };
         Self {
             objective: Objective::default(),
             cpu,
@@ -60,6 +70,20 @@ impl<'a> Search<'a> {
             functions: Vec::new(),
             progress,
         }
+    }
+
+    /// What runs before the search on a function that calls others. It leaves the signatures and the
+    /// data as the ordinary pipeline does.
+    pub(crate) fn prefix(&self) -> String {
+        let steps = self.pipeline.0.flattened();
+        let last = steps
+            .iter()
+            .rposition(|step| step.pass().is_some_and(|pass| SPECIALISING.contains(&pass.name)));
+        let usual = Level::O1.pipeline().to_string();
+        let own = last.map(|last| {
+            Pipeline { steps: steps[..=last].into() }.to_string().replacen(&usual, PREFIX, 1)
+        });
+        own.unwrap_or(PREFIX.into()) + ",constant-queries"
     }
 
     pub(crate) fn threads(&self) -> usize {
@@ -99,25 +123,32 @@ impl<'a> Search<'a> {
     ) -> Result<Outcome, Error> {
         let meter = Meter::new(self.budget, self.progress);
         let baseline = self.ordinary(input)?;
-        let inlined = self.after(input, &pipeline(PREFIX))?;
-        // This keeps every symbol that any version could mention.
-        let mut module = self.after(input, &pipeline(leaf_prefix))?;
-        for func in inlined.functions() {
-            if let SymbolKind::Function { attrs, .. } = &mut module.symbols[func.symbol].kind {
-                *attrs = inlined.attrs_of(func.symbol);
+        let prefix = self.prefix();
+        let (mut module, plain) =
+            (self.after(input, &pipeline(&prefix))?, self.after(input, &pipeline(leaf_prefix))?);
+        let starts = Vec::from_iter(
+            baseline.functions().filter(|func| self.selects(input, func)).map(|func| {
+                let raw =
+                    plain.bodies[func.symbol].as_deref().expect("that prefix removes nothing");
+                let start = match &module.bodies[func.symbol] {
+                    Some(inlined) if !is_leaf(input, raw) || raw.signature != inlined.signature => {
+                        self.version(inlined, &prefix)
+                    }
+                    _ => self.version(raw, leaf_prefix),
+                };
+                [start, self.version(func, &self.pipeline.1)]
+            }),
+        );
+        // Some version may still mention what the prefix removed.
+        for (symbol, data) in plain.live_symbols() {
+            if module.symbols[symbol].kind == SymbolKind::Removed {
+                (module.symbols[symbol], module.bodies[symbol]) =
+                    (data.clone(), plain.bodies[symbol].clone());
             }
         }
-        let starts = baseline.functions().filter(|func| self.selects(input, func)).map(|func| {
-            let raw = module.bodies[func.symbol].as_deref().expect("the prefix removes nothing");
-            let start = match &inlined.bodies[func.symbol] {
-                Some(inlined) if !is_leaf(input, raw) => self.version(inlined, PREFIX),
-                _ => self.version(raw, leaf_prefix),
-            };
-            [start, self.version(func, &self.pipeline.1)]
-        });
         let mut result = module.clone();
         baseline.functions().for_each(|func| result.define(func.clone()));
-        let mut outcome = self.search_all(&module, starts.collect(), meter, result, strategy)?;
+        let mut outcome = self.search_all(&module, starts, meter, result, strategy)?;
         for module in [&mut outcome.module, &mut outcome.ordinary] {
             optimize(module, &pipeline("global-dce"), &self.options)?;
         }
@@ -173,7 +204,11 @@ pub(crate) fn pipeline(text: &str) -> Pipeline {
 
 /// Whether `func` calls nothing that `module` defines.
 pub(crate) fn is_leaf(module: &Module, func: &Function) -> bool {
-    let mut is_leaf = true;
-    sinopia_opt::for_each_mention(func, |symbol| is_leaf &= module.bodies[symbol].is_none());
-    is_leaf
+    Usage::of(func).symbols().all(|symbol| module.bodies[symbol].is_none())
+}
+
+/// The most instructions of a program that is worked on further, in a search from `start`. The cost
+/// model does not see what size costs, so passes that copy loops would be repeated without end.
+pub(crate) fn size_limit(start: &Function) -> usize {
+    6 * start.inst_count() + 400
 }

@@ -7,10 +7,13 @@ use rustc_hash::FxHashMap;
 use sinopia_ir::{Function, Module};
 use sinopia_opt::FunctionRun;
 
+use crate::search::size_limit;
 use crate::{Error, Score, Search, structural_hash};
 
 /// An edge that has not been taken.
 const UNKNOWN: u32 = u32::MAX;
+/// An edge to a program that has grown past the limit.
+const BLOATED: u32 = u32::MAX - 1;
 
 struct Program {
     func: Function,
@@ -65,10 +68,21 @@ impl<'a> Space<'a> {
                     || FunctionRun::alone(self.programs[at].func.clone(), module, &search.options);
                 let running = run.get_or_insert_with(here);
                 let changed = running.steps(&search.moves[step..=step])?;
-                next = if changed { self.intern(running.function()) } else { at as u32 };
+                let is_bloated =
+                    running.function().inst_count() > size_limit(&self.programs[0].func);
+                next = if is_bloated {
+                    BLOATED
+                } else if changed {
+                    self.intern(running.function())
+                } else {
+                    at as u32
+                };
                 self.programs[at].next[step] = next;
             } else if next != at as u32 {
                 run = None;
+            }
+            if next == BLOATED {
+                return Ok(Score::WORST);
             }
             at = next as usize;
         }

@@ -6,8 +6,9 @@ use std::iter::successors;
 use cranelift_entity::EntityRef;
 use sinopia_ir::{
     AliasTagData, Attrs, File, Function, Linkage, Module, Relabelling, Symbol, SymbolKind,
+    SymbolTraits,
 };
-use sinopia_opt::for_each_mention;
+use sinopia_opt::Usage;
 
 /// A module that declares `func` and all that it mentions, and `func` as a function of that. Of the
 /// definitions, only constant data come along.
@@ -25,6 +26,7 @@ pub fn extract(module: &Module, func: &Function) -> (Module, Function) {
     let func = transplant(func.clone(), module, &mut alone, &module.symbols[func.symbol].name);
     for symbol in alone.symbols.values_mut().filter(|symbol| symbol.linkage != Linkage::Weak) {
         symbol.linkage = Linkage::External;
+        symbol.traits -= SymbolTraits::UNESCAPED;
     }
     (alone, func)
 }
@@ -46,7 +48,7 @@ pub(crate) fn transplant(
     labels.files = source.files.values().map(|path| file(target, path)).collect();
 
     let mut pending = vec![func.symbol];
-    for_each_mention(&func, |symbol| pending.push(symbol));
+    pending.extend(Usage::of(&func).symbols());
     let (mut placed, mut added) = (vec![None; source.symbols.len()], Vec::new());
     while let Some(symbol) = pending.pop() {
         if placed[symbol.index()].is_none() {

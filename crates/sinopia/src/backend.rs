@@ -49,6 +49,29 @@ pub(crate) fn cpu_model(module: &Module, options: &Options) -> Result<CpuModel, 
     }
 }
 
+/// How the passes are run on `module`, by `options`.
+pub(crate) fn pass_options(
+    module: &Module,
+    options: &Options,
+    parallel: bool,
+) -> sinopia_opt::Options {
+    let &Options { level, verify, time_passes, stats, print_changed, .. } = options;
+    let is_native_x86 =
+        options.backend == Backend::Native && module.triple.architecture == Architecture::X86_64;
+    let wide_vectors =
+        is_native_x86 && target::<X86_64>(options).is_ok_and(|target| target.pairs_vectors());
+    sinopia_opt::Options {
+        goal: level.goal(),
+        wide_vectors,
+        parallel,
+        verify,
+        time_passes,
+        stats,
+        print_changed,
+        only_below: None,
+    }
+}
+
 impl Job<'_> {
     pub(crate) fn run(self) -> Result<Vec<u8>, Error> {
         match self.module.triple.architecture {
@@ -151,7 +174,8 @@ impl Job<'_> {
         let how = sinopia_codegen::Options {
             schedule: self.schedules(),
             verify: self.options.verify,
-            align_loops: !matches!(self.options.level, Level::O0 | Level::Os),
+            for_speed: !matches!(self.options.level, Level::O0 | Level::Os),
+            tail_calls: !matches!(self.options.level, Level::O0 | Level::O1),
             time: self.options.time_passes,
             debug: self.options.debug,
         };

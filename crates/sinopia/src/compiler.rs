@@ -7,12 +7,14 @@ use std::time::Instant;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sinopia_abi::Abi;
-use sinopia_ir::{CONSTANT_QUERY, Function, Module, verify_module};
+use sinopia_ir::{Function, Module, verify_module};
 use sinopia_legalize::legalize;
-use sinopia_opt::Observer;
+use sinopia_opt::{Observer, Profile};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use target_lexicon::HOST;
 
-use crate::backend::Job;
+use crate::backend::{Job, pass_options};
 use crate::source::Language;
 use crate::{Error, Level, Options, Report, Source, clang, variables};
 
@@ -40,6 +42,7 @@ pub enum Format {
 #[derive(Debug)]
 pub struct Compiler {
     options: Options,
+    profile: Option<Profile>,
     report: Report,
     pool: OnceCell<Option<ThreadPool>>,
 }
@@ -50,7 +53,8 @@ impl Compiler {
         if let Some(target) = &options.target {
             Abi::of(target).map_err(|error| Error::Usage(error.to_string()))?;
         }
-        Ok(Self { options, report: Report::default(), pool: OnceCell::new() })
+        let profile = options.profile_use.as_deref().map(read_profile).transpose()?;
+        Ok(Self { options, profile, report: Report::default(), pool: OnceCell::new() })
     }
 
     /// The options that it was made with.
@@ -108,7 +112,7 @@ impl Compiler {
             }
         });
         let target = self.options.target.as_ref();
-        let module = module.map_err(|faults| source.error(faults))?;
+        let mut module = module.map_err(|faults| source.error(faults))?;
         let refuse = |why: String| Error::Input(format!("{}: {why}", source.path));
         let abi = Abi::of(&module.triple).map_err(|error| refuse(error.to_string()))?;
         if target.is_some_and(|target| Abi::of(target).ok() != Some(abi)) {
@@ -117,10 +121,25 @@ impl Compiler {
         if self.options.time_passes {
             *self.report.times.entry("(read)").or_default() += start.elapsed();
         }
+        self.prepare(&mut module)?;
         if self.options.verify {
             verify_module(&module).map_err(|fault| Error::Bug(format!("invalid IR: {fault}")))?;
         }
         Ok(module)
+    }
+
+    /// Applies the profile of the options to `module`, and adds the counters that they ask for.
+    /// [`Compiler::read`] does this; a module from a builder needs it before any pass.
+    pub fn prepare(&mut self, module: &mut Module) -> Result<(), Error> {
+        let stale = self.profile.iter().flat_map(|profile| profile.apply(module));
+        self.report.warnings.extend(stale.map(|name| {
+            format!("`{name}` has changed since the profile was made, which is not used for it")
+        }));
+        if let Some(path) = &self.options.profile_generate {
+            let path = std::path::absolute(path).map_err(Error::io("find", path))?;
+            sinopia_opt::instrument(module, path.as_os_str().as_bytes());
+        }
+        Ok(())
     }
 
     /// Runs the passes on `module`, which must be valid.
@@ -135,18 +154,8 @@ impl Compiler {
     ) -> Result<(), Error> {
         let threads = self.threads_for(module);
         self.stage(threads, |options, parallel, report| {
-            let &Options { level, verify, time_passes, stats, print_changed, .. } = options;
-            let goal = level.goal();
-            let how = sinopia_opt::Options {
-                goal,
-                parallel,
-                verify,
-                time_passes,
-                stats,
-                print_changed,
-                only_below: None,
-            };
-            let pipeline = options.passes.clone().unwrap_or_else(|| level.pipeline());
+            let how = pass_options(module, options, parallel);
+            let pipeline = options.passes.clone().unwrap_or_else(|| options.level.pipeline());
             let done = sinopia_opt::optimize_observed(module, &pipeline, &how, observer);
             report.absorb(done.map_err(|fault| Error::Bug(fault.to_string()))?);
             crate::lab::polish(module, options, parallel, report)
@@ -201,7 +210,7 @@ impl Compiler {
         threads: bool,
         work: impl FnOnce(&Options, bool, &mut Report) -> T + Send,
     ) -> T {
-        let Self { options, report, pool } = self;
+        let Self { options, report, pool, .. } = self;
         let start = || {
             let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
             let count = options.threads.map_or(cores, |wanted| wanted.min(cores));
@@ -214,11 +223,16 @@ impl Compiler {
     }
 }
 
+fn read_profile(path: &Path) -> Result<Profile, Error> {
+    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    Profile::parse(&bytes).map_err(|fault| Error::Input(format!("{}: {fault}", path.display())))
+}
+
 /// Answers each `__builtin_constant_p` that no pass has. C does not evaluate its operand, which may
 /// well be a load that would fault.
-fn without_queries(module: &Module) -> Result<Cow<'_, Module>, Error> {
+pub(crate) fn without_queries(module: &Module) -> Result<Cow<'_, Module>, Error> {
     let mut module = Cow::Borrowed(module);
-    if module.functions().any(|func| module.symbols[func.symbol].name.starts_with(CONSTANT_QUERY)) {
+    if module.functions().any(|func| module.is_constant_query(func.symbol)) {
         let passes = "constant-queries,dce".parse().expect("these passes exist");
         sinopia_opt::optimize(module.to_mut(), &passes, &sinopia_opt::Options::default())
             .map_err(|fault| Error::Bug(fault.to_string()))?;

@@ -12,6 +12,7 @@ use sinopia_ir::{Function, Module, Symbol};
 use sinopia_legalize::legalize;
 
 use crate::backend::Job;
+use crate::compiler::without_queries;
 use crate::{Backend, Compiler, Error, Format, Options, Source};
 
 /// Unless functions are named, a page takes them in order until they have this many instructions.
@@ -120,7 +121,8 @@ impl Compiler {
                 (None, _) => {}
             }),
         )?;
-        let legal = legalize(&module);
+        let answered = without_queries(&module)?;
+        let legal = legalize(&answered);
         for (stage, module) in [("(search)", &module), ("(legalize)", &legal)] {
             for func in module.functions() {
                 history(func).iter_mut().for_each(|history| history.resume(stage, module, func));

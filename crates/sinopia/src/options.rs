@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use sinopia_abi::Abi;
 use sinopia_ir::diagnostic::suggestion;
@@ -36,6 +37,10 @@ pub struct Options {
     pub c_flags: Vec<OsString>,
     /// On Cranelift's route, run its own optimiser after the passes.
     pub cranelift_opt: bool,
+    /// Count branches and calls, and append the counts to this file when the program ends.
+    pub profile_generate: Option<PathBuf>,
+    /// Optimise by the counts in this file.
+    pub profile_use: Option<PathBuf>,
     /// Describe the source in DWARF. The code is the same.
     pub debug: bool,
     /// At a plain `-O0`, keep even unchanging and unused variables in memory, where a debugger can
@@ -75,6 +80,8 @@ impl Default for Options {
             backend: Backend::default(),
             c_flags: Vec::new(),
             cranelift_opt: false,
+            profile_generate: None,
+            profile_use: None,
             debug: false,
             keep_variables: true,
             as_written: false,

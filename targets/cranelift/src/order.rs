@@ -2,14 +2,14 @@
 
 use sinopia_codegen::cpu::{CpuModel, Timing};
 use sinopia_codegen::schedule::DependenceGraph;
-use sinopia_ir::{Effects, Flags, Function, Opcode, Value};
+use sinopia_ir::{Effects, Function, Opcode, Value};
 
 /// Reorders `insts`, which are those of one block.
 pub(crate) fn schedule(func: &Function, cpu: &CpuModel, insts: &mut [Value]) {
     let is_pinned = |&inst: &Value| {
         let moves = func.opcode(inst).is_pure()
             || matches!(func.opcode(inst), Opcode::Load | Opcode::Store);
-        !moves || func.flags(inst).contains(Flags::VOLATILE)
+        !moves || func.is_volatile(inst)
     };
     let mut graph = DependenceGraph::default();
     for run in insts.split_mut(is_pinned).flat_map(|run| run.chunks_mut(DependenceGraph::CAPACITY))

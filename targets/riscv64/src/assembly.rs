@@ -7,7 +7,7 @@ use sinopia_codegen::{MachineCode, RelocationKind};
 use sinopia_emit::{Assembly, Listing, with_addend};
 use sinopia_ir::Module;
 
-use crate::isa::{Instruction, Mnemonic, SCRATCH, ZERO};
+use crate::isa::{Instruction, Mnemonic, RA, SCRATCH, ZERO};
 
 /// The assembly text of `module`, whose compiled bodies are `functions`.
 pub fn assembly(module: &Module, functions: &[MachineCode]) -> Assembly {
@@ -54,6 +54,10 @@ fn instructions(
                 let high =
                     |operator| format!("1: {}", inst.text(Some(&format!("%{operator}({name})"))));
                 match relocation.kind {
+                    RelocationKind::Call if inst.registers[0] != RA => format!("tail    {name}"),
+                    RelocationKind::ShortCall if inst.registers[0] != RA => {
+                        format!("jal     zero, {name}")
+                    }
                     RelocationKind::Call => format!("call    {name}"),
                     RelocationKind::ShortCall => format!("jal     {name}"),
                     RelocationKind::High => high("pcrel_hi"),

@@ -10,12 +10,13 @@ mod select;
 
 pub use assembly::assembly;
 pub use cpu::Riscv64;
+use sinopia_abi::lp64d::Locator;
 use sinopia_codegen::cpu::CpuModel;
 use sinopia_codegen::lower::Lower;
 use sinopia_codegen::mir::VReg;
 use sinopia_codegen::registers::{Reg, RegisterFile};
 use sinopia_codegen::{Emission, Error, Source, Target};
-use sinopia_ir::{Opcode, Type, Value};
+use sinopia_ir::{Opcode, Signature, Type, Value};
 
 use crate::encode::Encoder;
 use crate::isa::Mnemonic;
@@ -80,6 +81,14 @@ impl Target for Riscv64 {
         Selector(cx).ret(results)
     }
 
+    fn passes_in_registers(signature: &Signature) -> bool {
+        Locator::params(signature).1 == 0
+    }
+
+    fn tail_call(cx: &mut Lower<Self>, call: Value) -> Result<(), Error> {
+        Selector(cx).call(call, true)
+    }
+
     fn trap(cx: &mut Lower<Self>) {
         // A call that never returns is the end already.
         let kind = if cx.ends_in_call() { Kind::Marker } else { Kind::Plain(Mnemonic::Unimp) };
@@ -96,6 +105,14 @@ impl Target for Riscv64 {
 
     fn compare_and_branch(cx: &mut Lower<Self>, opcode: Opcode, a: VReg, b: i64) {
         Selector(cx).branch(Condition::new(opcode, Source::Reg(a), Source::Imm(b)));
+    }
+
+    fn test_bit_and_branch(cx: &mut Lower<Self>, mask: i64, index: VReg) {
+        Selector(cx).test_bit_and_branch(mask, index);
+    }
+
+    fn table_entry(cx: &mut Lower<Self>, index: VReg, table: u32) -> VReg {
+        Selector(cx).table_entry(index, table).0
     }
 
     fn jump_table(cx: &mut Lower<Self>, index: VReg, table: u32) {

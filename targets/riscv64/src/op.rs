@@ -36,9 +36,12 @@ pub(crate) enum Kind {
     SaveStack,
     RestoreStack,
     /// Calls the base, which may be the first input.
-    Call,
-    /// Calls a base that `jal` reaches.
-    ShortCall,
+    Call {
+        /// Whether `jal` reaches the base.
+        is_short: bool,
+        /// Whether to undo the prologue and jump instead.
+        is_last: bool,
+    },
     Return,
 }
 

@@ -23,6 +23,9 @@ pub(crate) const CALLER_SAVED: RegSet = RegSet((GENERAL.0 | FLOAT.0) & !CALLEE_S
 pub(crate) const ARGUMENTS: [Reg; 8] =
     [Reg(5), Reg(4), Reg(3), Reg(2), Reg(1), Reg(0), Reg(8), Reg(9)];
 
+/// `t1`, through which a last call jumps. No epilogue touches it.
+pub(crate) const TAIL_CALLEE: Reg = Reg(10);
+
 /// `fa0` to `fa7`.
 pub(crate) fn float_argument(index: usize) -> Reg {
     Reg(32 + ARGUMENTS[index].0)

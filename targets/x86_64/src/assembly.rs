@@ -31,9 +31,12 @@ fn instructions(
 ) -> fmt::Result {
     let insts: Vec<Instruction> =
         Decoder::new(64, &code.text, DecoderOptions::NONE).into_iter().collect();
-    let is_jump = |inst: &Instruction| {
-        inst.op0_kind() == OpKind::NearBranch64 && inst.mnemonic() != Mnemonic::Call
+    // A call, or a jump to another function, has a relocation.
+    let is_relocated = |inst: &Instruction| {
+        code.relocations.binary_search_by_key(&(inst.ip() + 1), |each| each.offset.into()).is_ok()
     };
+    let is_jump =
+        |inst: &Instruction| inst.op0_kind() == OpKind::NearBranch64 && !is_relocated(inst);
     let jumps = insts.iter().filter(|inst| is_jump(inst)).map(Instruction::near_branch64);
     labels.extend(jumps);
 
@@ -60,6 +63,9 @@ fn instructions(
 fn relocated(text: &str, name: String, inst: &Instruction, relocation: &Relocation) -> String {
     let to_end = (inst.next_ip() - u64::from(relocation.offset)) as i64;
     let operand = match relocation.kind {
+        RelocationKind::Call if inst.mnemonic() == Mnemonic::Jmp => {
+            return format!("jmp     {name}@PLT");
+        }
         RelocationKind::Call => return format!("callq   {name}@PLT"),
         RelocationKind::Got => format!("{name}@GOTPCREL"),
         RelocationKind::ThreadOffset => format!("{name}@GOTTPOFF"),

@@ -7,16 +7,16 @@ use sinopia_codegen::cpu::{Cost, CpuModel};
 pub struct X86_64 {
     pub(crate) model: &'static CpuModel,
     pub(crate) popcnt: bool,
-    /// BMI1, BMI2 and LZCNT, which come together in x86-64-v3.
-    pub(crate) bmi: bool,
+    /// AVX2, BMI1, BMI2 and LZCNT, which come together in x86-64-v3.
+    pub(crate) v3: bool,
 }
 
 const PROCESSORS: [(&str, X86_64); 5] = [
-    ("x86-64", X86_64 { model: &BASELINE, popcnt: false, bmi: false }),
-    ("x86-64-v2", X86_64 { model: &BASELINE, popcnt: true, bmi: false }),
-    ("x86-64-v3", X86_64 { model: &BASELINE, popcnt: true, bmi: true }),
-    ("znver3", X86_64 { model: &ZEN_3, popcnt: true, bmi: true }),
-    ("bonnell", X86_64 { model: &BONNELL, popcnt: false, bmi: false }),
+    ("x86-64", X86_64 { model: &BASELINE, popcnt: false, v3: false }),
+    ("x86-64-v2", X86_64 { model: &BASELINE, popcnt: true, v3: false }),
+    ("x86-64-v3", X86_64 { model: &BASELINE, popcnt: true, v3: true }),
+    ("znver3", X86_64 { model: &ZEN_3, popcnt: true, v3: true }),
+    ("bonnell", X86_64 { model: &BONNELL, popcnt: false, v3: false }),
 ];
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
@@ -27,10 +27,10 @@ pub(crate) fn named(name: &str) -> Option<X86_64> {
     #[cfg(target_arch = "x86_64")]
     if name == "native" {
         use std::is_x86_feature_detected as has;
-        let bmi = has!("bmi1") && has!("bmi2") && has!("lzcnt");
+        let v3 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt");
         // Only AMD's processors have SSE4a.
-        let model = if bmi && has!("sse4a") { &ZEN_3 } else { &BASELINE };
-        return Some(X86_64 { model, popcnt: has!("popcnt") && has!("sse4.2"), bmi });
+        let model = if v3 && has!("sse4a") { &ZEN_3 } else { &BASELINE };
+        return Some(X86_64 { model, popcnt: has!("popcnt") && has!("sse4.2"), v3 });
     }
     PROCESSORS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
 }

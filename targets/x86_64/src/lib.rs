@@ -14,10 +14,10 @@ use sinopia_codegen::lower::Lower;
 use sinopia_codegen::mir::VReg;
 use sinopia_codegen::registers::{Reg, RegisterFile};
 use sinopia_codegen::{Emission, Error, Source, Target};
-use sinopia_ir::{Opcode, Type, Value};
+use sinopia_ir::{Opcode, Signature, Type, Value};
 
 use crate::encode::Encoder;
-use crate::op::{Op, Size};
+use crate::op::{Kind, Op, Size};
 use crate::select::{Address, Input, Selector};
 
 impl Target for X86_64 {
@@ -41,7 +41,7 @@ impl Target for X86_64 {
         second
             .into_iter()
             .filter(|_| self.popcnt)
-            .chain(third.into_iter().filter(|_| self.bmi))
+            .chain(third.into_iter().filter(|_| self.v3))
             .collect()
     }
 
@@ -51,6 +51,10 @@ impl Target for X86_64 {
 
     fn registers(&self, frame_pointer: bool) -> RegisterFile {
         registers::file(frame_pointer)
+    }
+
+    fn pairs_vectors(&self) -> bool {
+        self.v3
     }
 
     fn supports(&self, ty: Type) -> bool {
@@ -79,6 +83,14 @@ impl Target for X86_64 {
         Selector(cx).ret(results)
     }
 
+    fn passes_in_registers(signature: &Signature) -> bool {
+        select::stack_bytes(signature) == 0
+    }
+
+    fn tail_call(cx: &mut Lower<Self>, call: Value) -> Result<(), Error> {
+        Selector(cx).call(call, Kind::TailCall)
+    }
+
     fn trap(cx: &mut Lower<Self>) {
         Selector(cx).trap();
     }
@@ -95,6 +107,14 @@ impl Target for X86_64 {
         let mut selector = Selector(cx);
         let condition = selector.compare(opcode, Size::Quad, Input::Reg(a), Input::Imm(b));
         selector.branch(condition);
+    }
+
+    fn test_bit_and_branch(cx: &mut Lower<Self>, mask: i64, index: VReg) {
+        Selector(cx).test_bit_and_branch(mask, index);
+    }
+
+    fn table_entry(cx: &mut Lower<Self>, index: VReg, table: u32) -> VReg {
+        Selector(cx).table_entry(index, table).0
     }
 
     fn jump_table(cx: &mut Lower<Self>, index: VReg, table: u32) {

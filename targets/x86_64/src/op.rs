@@ -17,6 +17,8 @@ pub(crate) enum Size {
     Quad,
     /// A whole `xmm` register.
     Octa,
+    /// A whole `ymm` register, which holds a pair of vectors.
+    Pair,
 }
 
 impl Size {
@@ -168,8 +170,18 @@ pub(crate) enum Packed {
     Lanewise(Opcode),
     /// Fills the vector with the input's first lane.
     Splat,
-    /// Brings a lane of 32 or 64 bits to the front.
-    ToFront,
+    /// Picks each lane of 32 bits by two bits of the immediate.
+    Shuffle,
+    /// Puts the first lanes of two registers, of 32 or 64 bits, side by side.
+    Join,
+    /// Repeats the low vector of a pair in the high one.
+    Repeat,
+    /// Puts the second half of the low vector of a pair at the start of the high one.
+    Spread,
+    /// Extends the lanes of a vector to fill a pair.
+    Extend { signed: bool },
+    /// The high vector of a pair.
+    High,
     /// The 16-bit lane, to a general register.
     ExtractWord,
     /// Replaces a lane of 16 bits from a general register, or one of 64 from an `xmm` register.
@@ -250,6 +262,8 @@ pub(crate) enum Kind {
     RestoreStack,
     /// Calls the first input, or the base of the address if there is no input.
     Call,
+    /// Undoes the prologue, and jumps where `Call` would call.
+    TailCall,
     Branch(Test),
     JumpIndirect,
     Return,

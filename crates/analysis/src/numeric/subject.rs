@@ -77,7 +77,7 @@ impl<'f> Subject<'f> {
                 let Some(slot) = func.as_slot(address) else { return };
                 let ty = match (func.opcode(inst), place) {
                     (Opcode::LifetimeStart | Opcode::LifetimeEnd, _) => return,
-                    _ if func.flags(inst).contains(Flags::VOLATILE) => Type::VOID,
+                    _ if func.is_volatile(inst) => Type::VOID,
                     (Opcode::Load, _) => func.ty(inst),
                     (Opcode::Store, Use::Operand(_, 0)) => func.ty(func.arg(inst, 1)),
                     _ => Type::VOID,

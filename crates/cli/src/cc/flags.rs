@@ -31,7 +31,8 @@ enum Audience {
 const FLAGS: [(Audience, &str); 8] = [
     (
         Audience::Sinopia,
-        "--backend+ --passes+ --cpu+ --verify --no-schedule --time-passes --stats --print-changed",
+        "--backend+ --passes+ --cpu+ --profile-generate* --profile-use+ \
+         --verify --no-schedule --time-passes --stats --print-changed",
     ),
     (
         Audience::Preprocessor,

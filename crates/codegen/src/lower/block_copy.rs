@@ -1,6 +1,6 @@
 //! Small copies and fills, as a few loads and stores.
 
-use sinopia_ir::{Flags, Function, Opcode, Value};
+use sinopia_ir::{Function, Opcode, Value};
 use smallvec::SmallVec;
 
 use super::Lower;
@@ -33,7 +33,7 @@ pub fn small_length(ir: &Function, inst: Value, widest: u32) -> Option<u32> {
     let most = if ir.opcode(inst) == Opcode::Memmove { MAX_MOVED_CHUNKS } else { MAX_CHUNKS };
     let length = ir.as_constant(ir.arg(inst, 2))?;
     let is_small = length <= u128::from(most) * u128::from(widest);
-    (is_small && !ir.flags(inst).contains(Flags::VOLATILE)).then_some(length as u32)
+    (is_small && !ir.is_volatile(inst)).then_some(length as u32)
 }
 
 impl<T: Target> Lower<'_, T> {

@@ -79,7 +79,7 @@ impl<T: Target> Lower<'_, T> {
         self.out.draft.close(this.label, Span::default(), this.frequency);
     }
 
-    fn end_with(&mut self, exits: &[Exit]) {
+    pub(super) fn end_with(&mut self, exits: &[Exit]) {
         let draft = &mut self.out.draft;
         draft.insts.last_mut().expect("a terminator was emitted").effects |= Effects::BARRIER;
         draft.insts[draft.open.0..].reverse();
@@ -115,19 +115,13 @@ impl<T: Target> Lower<'_, T> {
     fn exit_or_return(&mut self, edge: Edge) -> Result<Exit, Error> {
         let (ir, draft) = (self.ir, &mut self.out.draft);
         let to = ir.target(edge);
-        let only = ir.first(to).filter(|&first| ir.opcode(first) == Opcode::Return);
         let is_early = !draft.after_call[self.block.index()] && draft.after_call[to.index()];
-        let Some(ret) = only.filter(|_| is_early && draft.early_returns < MAX_EARLY_RETURNS) else {
+        let is_wanted = is_early && draft.early_returns < MAX_EARLY_RETURNS;
+        let Some(results) = is_wanted.then(|| ir.returned_along(edge)).flatten() else {
             return Ok(self.exit(edge));
         };
         draft.early_returns += 1;
-        let pass = |&result: &Value| match ir.opcode(result) == Opcode::Param
-            && ir.block_of(result) == to
-        {
-            true => ir.edge_args(edge)[ir.param_index(result)],
-            false => result,
-        };
-        let results: smallvec::SmallVec<[Value; 2]> = ir.args(ret).iter().map(pass).collect();
+
         let exit = self.new_label(self.frequencies.edge(ir, edge));
         T::ret(self, &results)?;
         self.close_extra_block(exit, &[]);
@@ -215,7 +209,7 @@ impl<T: Target> Lower<'_, T> {
     /// Numbers the blocks, and replaces each register by the one that it is an alias of.
     pub(super) fn finish(&mut self) {
         let super::Selection { func, draft, aliases, pool, .. } = &mut *self.out;
-        reset(&mut draft.numbers, draft.labels as usize, 0);
+        reset(&mut draft.numbers, draft.labels as usize, u32::MAX);
         for (number, (label, _)) in (0..).zip(draft.blocks.iter().rev()) {
             draft.numbers[*label as usize] = number;
         }

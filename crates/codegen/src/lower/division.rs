@@ -5,7 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use sinopia_analysis::KnownBits;
-use sinopia_ir::{Flags, Function, Opcode, Value};
+use sinopia_ir::{Flags, Opcode, Value};
 
 use super::Lower;
 use crate::Source::{Imm, Reg};
@@ -23,13 +23,6 @@ fn reciprocal(divisor: u64, bits: u32, least: u32) -> (u128, u32) {
     };
     let shift = (least.max(bits)..128).find(exact).expect("bits + log2(divisor) always serves");
     ((1 << shift) / divisor + 1, shift)
-}
-
-fn known_bits(ir: &Function, value: Value, depth: u32) -> KnownBits {
-    KnownBits::of(ir, value, |operand| match depth {
-        0 => KnownBits::default(),
-        _ => known_bits(ir, operand, depth - 1),
-    })
 }
 
 impl<T: Target> Lower<'_, T> {
@@ -68,7 +61,7 @@ impl<T: Target> Lower<'_, T> {
         } else {
             // Narrower results must stay narrow even for poison, of which nothing is known.
             let spare = if bits == 64 {
-                known_bits(ir, ir.arg(inst, 0), 3).zeros.leading_ones()
+                KnownBits::within(ir, ir.arg(inst, 0), 3).zeros.leading_ones()
             } else {
                 0
             };

@@ -8,21 +8,25 @@
 mod block_copy;
 mod control;
 mod division;
+mod pairs;
 mod patterns;
 mod pool;
 mod stores;
 pub mod switch;
+mod tail_calls;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxHashMap;
 use sinopia_analysis::{Analyses, Frequencies};
-use sinopia_flow::Loops;
+use sinopia_flow::{DepthFirst, Loops};
 use sinopia_ir::{
-    Attrs, Block, Flags, Function, Linkage, Module, Opcode, Slot, Symbol, SymbolTraits, Type, Value,
+    Attrs, Block, Function, Linkage, Module, Opcode, Slot, Symbol, SymbolTraits, Type, Value,
 };
 
 pub use self::block_copy::{chunks, small_length};
 use self::control::Draft;
+pub use self::pairs::Twin;
 pub use self::patterns::count_ones;
 pub(crate) use self::pool::Pool;
 use crate::frame::Needs;
@@ -55,7 +59,9 @@ pub(crate) struct Selection<Op> {
     aliases: Vec<VReg>,
     /// Remainders that are yet to be selected, and the registers in which their quotients are awaited.
     quotients: Vec<(Value, VReg)>,
+    twins: FxHashMap<Value, Twin>,
     draft: Draft,
+    pub(crate) allows_tail_calls: bool,
     /// Whether to fill the next two, which a debugger needs.
     pub(crate) is_traced: bool,
     /// For each of `ops`, the instruction that it was selected for.
@@ -71,9 +77,10 @@ impl<Op> Selection<Op> {
         std::iter::successors(self.values[value.index()].reg.expand(), alias).last()
     }
 
-    /// The block that the code of `block`, which is reachable, starts in.
-    pub(crate) fn number_of(&self, block: Block) -> usize {
-        self.draft.numbers[block.index()] as usize
+    /// The block that the code of `block` starts in, if it has any.
+    pub(crate) fn number_of(&self, block: Block) -> Option<usize> {
+        Some(self.draft.numbers[block.index()] as usize)
+            .filter(|&number| number < self.func.blocks.len())
     }
 }
 
@@ -88,6 +95,8 @@ impl<Op> Default for Selection<Op> {
             aliases: Vec::new(),
             quotients: Vec::new(),
             draft: Draft::default(),
+            twins: FxHashMap::default(),
+            allows_tail_calls: false,
             is_traced: false,
             origins: Vec::new(),
             stack_params: Vec::new(),
@@ -103,12 +112,15 @@ pub struct Lower<'a, T: Target> {
     pub module: &'a Module,
     /// The function.
     pub ir: &'a Function,
+    order: &'a DepthFirst<Block>,
     loops: &'a Loops<Block>,
     frequencies: &'a Frequencies,
     out: &'a mut Selection<T::Op>,
     block: Block,
     epoch: u32,
     last_temporary: Option<VReg>,
+    /// Whether no callee can be looking at the frame, so that it may go before a last call.
+    may_jump: bool,
 }
 
 /// The class of register that holds a value of type `ty`.
@@ -142,6 +154,7 @@ impl<T: Target> Lower<'_, T> {
         out.pool.clear();
         out.aliases.clear();
         out.quotients.clear();
+        out.twins.clear();
         out.origins.clear();
         out.stack_params.clear();
         out.needs.slots.clear();
@@ -156,8 +169,10 @@ impl<T: Target> Lower<'_, T> {
             target,
             module,
             ir,
+            order: analyses.order(ir),
             loops,
             frequencies,
+            may_jump: out.allows_tail_calls,
             out,
             block,
             epoch: 0,
@@ -165,6 +180,9 @@ impl<T: Target> Lower<'_, T> {
         };
         cx.out.draft.start(ir);
         cx.survey()?;
+        if target.pairs_vectors() {
+            loops.nested_order().iter().for_each(|&block| cx.find_twins(block));
+        }
 
         // Dead ends go last, so that they leave no holes in the lives of values.
         let is_dead_end = |block: &&Block| {
@@ -172,7 +190,9 @@ impl<T: Target> Lower<'_, T> {
         };
         let blocks = loops.nested_order().iter().rev();
         for &block in blocks.clone().filter(is_dead_end).chain(blocks.filter(|b| !is_dead_end(b))) {
-            cx.lower_block(block)?;
+            if !cx.is_jumped_over(block) {
+                cx.lower_block(block)?;
+            }
         }
         cx.finish();
         let needs = &mut cx.out.needs;
@@ -186,7 +206,7 @@ impl<T: Target> Lower<'_, T> {
     fn survey(&mut self) -> Result<(), Error> {
         let (ir, target) = (self.ir, self.target);
         let values = &mut self.out.values;
-        let mut unsupported = None;
+        let (mut unsupported, mut needs_frame) = (None, false);
         let mut check = |value| {
             let ty = ir.ty(value);
             if !target.supports(ty) && ty != Type::VOID {
@@ -206,10 +226,12 @@ impl<T: Target> Lower<'_, T> {
                     *uses += 1;
                     if *uses == 1 {
                         check(used);
+                        needs_frame |= ir.opcode(used) == Opcode::Slot;
                     }
                 });
                 if !ir.opcode(inst).is_pure() {
                     epoch += u32::from(ir.effects(inst).is_observable());
+                    needs_frame |= ir.needs_own_frame(inst);
                     if let Some(call) = ir.as_call(inst) {
                         calls = true;
                         self.out.func.returns_twice |= call.attrs.contains(Attrs::RETURNSTWICE);
@@ -226,6 +248,7 @@ impl<T: Target> Lower<'_, T> {
                 }
             }
         }
+        self.may_jump &= !needs_frame;
         unsupported.map_or(Ok(()), |ty| Err(Error::Unsupported(format!("the type `{ty}`"))))
     }
 
@@ -233,15 +256,22 @@ impl<T: Target> Lower<'_, T> {
         let ir = self.ir;
         let terminator = ir.terminator(block);
         (self.block, self.epoch) = (block, self.out.values[terminator.index()].epoch);
-        self.lower_terminator(terminator)?;
-        self.attribute(Some(terminator));
-        self.sink_increments(terminator)?;
+        if let Some(call) = self.tail_call(block) {
+            T::tail_call(self, call)?;
+            self.end_with(&[]);
+            self.attribute(Some(call));
+            self.absorb(call);
+        } else {
+            self.lower_terminator(terminator)?;
+            self.attribute(Some(terminator));
+            self.sink_increments(terminator)?;
+        }
         for inst in ir.insts_backward(block).skip(1) {
             let info = self.out.values[inst.index()];
             let is_needed = match ir.opcode(inst) {
                 opcode if opcode.is_pure() => info.reg.is_some() && !info.selected,
                 Opcode::LifetimeStart | Opcode::LifetimeEnd => false,
-                Opcode::Load => info.reg.is_some() || ir.flags(inst).contains(Flags::VOLATILE),
+                Opcode::Load => info.reg.is_some() || ir.is_volatile(inst),
                 _ => !info.selected,
             };
             if is_needed {
@@ -334,6 +364,11 @@ impl<T: Target> Lower<'_, T> {
         Ok(())
     }
 
+    /// Says that the effect of `inst`, which comes earlier in the block, has been seen to.
+    pub fn absorb(&mut self, inst: Value) {
+        self.out.values[inst.index()].selected = true;
+    }
+
     /// How many times `value` is used.
     pub fn uses(&self, value: Value) -> u32 {
         self.out.values[value.index()].uses
@@ -357,6 +392,11 @@ impl<T: Target> Lower<'_, T> {
     /// Whether that has been asked. It always has of the argument of an edge.
     pub fn is_extension_demanded(&self, value: Value) -> bool {
         self.out.values[value.index()].demanded
+    }
+
+    /// Whether `value` is the argument of an edge. It is asked before any extension is demanded.
+    fn is_passed_on(&self, value: Value) -> bool {
+        self.is_extension_demanded(value)
     }
 
     /// Whether the last thing before the current block's terminator is a call.
@@ -388,7 +428,7 @@ impl<T: Target> Lower<'_, T> {
         let folds = self.ir.opcode(value) == Opcode::Load
             && info.uses == 1
             && info.epoch == self.epoch
-            && !self.ir.flags(value).contains(Flags::VOLATILE);
+            && !self.ir.is_volatile(value);
         folds.then(|| self.ir.arg(value, 0))
     }
 
@@ -434,6 +474,12 @@ impl<T: Target> Lower<'_, T> {
         reg
     }
 
+    /// Makes `reg` one that holds a pair of vectors, and returns it.
+    pub fn double(&mut self, reg: VReg) -> VReg {
+        self.out.func.values[reg].bytes = 32;
+        reg
+    }
+
     /// A new constant, which `recipe` makes wherever the allocator likes.
     pub fn constant(
         &mut self,
@@ -465,6 +511,11 @@ impl<T: Target> Lower<'_, T> {
     /// Puts the low `bytes` bytes of `bits` in the pool, aligned to their size. Returns their offset.
     pub fn pool(&mut self, bits: u128, bytes: u32) -> u32 {
         self.out.pool.add(bits, bytes)
+    }
+
+    /// Puts two vectors in the pool, one after the other. Returns their offset.
+    pub fn pool_pair(&mut self, halves: [u128; 2]) -> u32 {
+        self.out.pool.add_array(halves.map(u128::to_le_bytes).as_flattened(), 16)
     }
 
     fn add_op(&mut self, op: T::Op) -> u32 {

@@ -33,9 +33,17 @@ impl<T: Target> Lower<'_, T> {
 
     /// An `opcode` on the operands of `inst`, among the few instructions before it.
     pub fn earlier(&self, inst: Value, opcode: Opcode) -> Option<Value> {
-        const REACH: usize = 16;
+        self.earlier_within(inst, opcode, 16)
+    }
+
+    pub(super) fn earlier_within(
+        &self,
+        inst: Value,
+        opcode: Opcode,
+        reach: usize,
+    ) -> Option<Value> {
         let ir = self.ir;
-        let mut earlier = std::iter::successors(ir.prev(inst), |&later| ir.prev(later)).take(REACH);
+        let mut earlier = std::iter::successors(ir.prev(inst), |&later| ir.prev(later)).take(reach);
         earlier.find(|&other| ir.opcode(other) == opcode && ir.args(other) == ir.args(inst))
     }
 

@@ -40,12 +40,17 @@ impl Pool {
         offset as u32
     }
 
+    pub(super) fn add_array(&mut self, bytes: &[u8], align: u32) -> u32 {
+        let offset = self.reserve(bytes.len(), align);
+        self.bytes[offset as usize..].copy_from_slice(bytes);
+        offset
+    }
+
     pub(super) fn add(&mut self, bits: u128, bytes: u32) -> u32 {
         if let Some(&offset) = self.offsets.get(&(bits, bytes)) {
             return offset;
         }
-        let offset = self.reserve(bytes as usize, bytes);
-        self.bytes[offset as usize..].copy_from_slice(&bits.to_le_bytes()[..bytes as usize]);
+        let offset = self.add_array(&bits.to_le_bytes()[..bytes as usize], bytes);
         self.offsets.insert((bits, bytes), offset);
         offset
     }

@@ -1,8 +1,7 @@
 //! Joins neighbouring stores of constants into one.
 
-use cranelift_entity::EntityRef;
 use sinopia_analysis::split_constant_offset;
-use sinopia_ir::{Flags, Opcode, Value};
+use sinopia_ir::{Opcode, Value};
 use smallvec::SmallVec;
 
 use super::Lower;
@@ -24,7 +23,7 @@ impl<T: Target> Lower<'_, T> {
     /// `inst`, if it stores a constant of less than a word.
     fn short_store(&self, inst: Value) -> Option<Store> {
         let ir = self.ir;
-        if ir.opcode(inst) != Opcode::Store || ir.flags(inst).contains(Flags::VOLATILE) {
+        if ir.opcode(inst) != Opcode::Store || ir.is_volatile(inst) {
             return None;
         }
         let (bits, bytes) =
@@ -65,7 +64,7 @@ impl<T: Target> Lower<'_, T> {
             }
         }
         let Some((count, lowest, bytes, bits)) = best else { return false };
-        run[..count].iter().for_each(|store| self.out.values[store.inst.index()].selected = true);
+        run[..count].iter().for_each(|store| self.absorb(store.inst));
         let address = T::address(self, ir.arg(lowest, 0));
         T::store_chunk(self, address, 0, bytes, Source::Imm(bits as i64));
         true

@@ -1,4 +1,4 @@
-//! Lowers a switch to jump tables, range tests and a search tree over them.
+//! Lowers a switch to tables, tests of ranges and of bits, and a search tree over them.
 
 use rustc_hash::FxHashMap;
 use sinopia_ir::{Block, Edge, Function, Opcode, Value};
@@ -68,9 +68,11 @@ impl Cases {
 
 struct Switch {
     selector: VReg,
+    edges: Vec<Edge>,
     /// The distinct destinations. The first is the default.
     exits: Vec<Exit>,
     has_default: bool,
+    is_one_cluster: bool,
     /// The share of the default's frequency that each test gets.
     default_share: f32,
 }
@@ -92,9 +94,43 @@ pub fn clusters(ranges: &[Range]) -> Vec<&[Range]> {
     clusters
 }
 
+/// Whether `ranges` lie within a word, and are many for the ways that they go.
+fn fits_masks(ranges: &[Range]) -> bool {
+    let is_narrow = ranges[ranges.len() - 1].high.abs_diff(ranges[0].low) < 64;
+    is_narrow
+        && match ways_out(ranges).len() {
+            1 => ranges.len() >= 3,
+            2 => ranges.len() >= 5,
+            _ => false,
+        }
+}
+
+fn ways_out(ranges: &[Range]) -> Vec<usize> {
+    let mut ways: Vec<_> = ranges.iter().map(|range| range.exit).collect();
+    ways.sort_unstable();
+    ways.dedup();
+    ways
+}
+
 fn frequency(clusters: &[&[Range]], switch: &Switch) -> f32 {
     let cases = clusters.iter().copied().flatten().map(|range| range.frequency);
     cases.sum::<f32>() + switch.default_share * clusters.len() as f32
+}
+
+/// The parts of a table for `cluster` that starts at `low`, holes included: the way that each goes,
+/// where it ends, and how often it is taken.
+fn stretches(
+    switch: &Switch,
+    cluster: &[Range],
+    low: i64,
+) -> impl Iterator<Item = (usize, usize, f32)> {
+    cluster.iter().flat_map(move |range| {
+        let hole = if switch.has_default { 0 } else { range.exit };
+        [
+            (hole, range.low.abs_diff(low) as usize, switch.default_share / 16.0),
+            (range.exit, range.high.abs_diff(low) as usize + 1, range.frequency),
+        ]
+    })
 }
 
 impl<T: Target> Lower<'_, T> {
@@ -108,14 +144,20 @@ impl<T: Target> Lower<'_, T> {
             return exits[0];
         }
 
-        let clusters = clusters(&ranges);
-        let default = ir.target(edges[0]);
-        let is_void =
-            ir.first(default).is_some_and(|first| ir.opcode(first) == Opcode::Unreachable);
+        let fits_masks = fits_masks(&ranges);
+        let clusters = if fits_masks { vec![&ranges[..]] } else { clusters(&ranges) };
+        let is_void = ir.is_impossible(edges[0]);
         let default_share = exits[0].frequency / clusters.len() as f32;
         let this = self.new_label(self.frequencies.block(self.block));
         let selector = T::extend(self, ir.arg(inst, 0), signed);
-        let switch = Switch { selector, exits, has_default: !is_void, default_share };
+        let switch = Switch {
+            selector,
+            edges,
+            exits,
+            has_default: !is_void,
+            is_one_cluster: clusters.len() == 1,
+            default_share,
+        };
         self.search(&switch, this, &clusters);
         this
     }
@@ -156,7 +198,16 @@ impl<T: Target> Lower<'_, T> {
         let frequency = cluster.iter().map(|range| range.frequency).sum();
         let is_table = cluster.len() > 1;
         // A table may as well start at zero if that is near.
-        let low = if is_table && (0..4).contains(&low) && otherwise.is_none() { 0 } else { low };
+        let by_masks = is_table && fits_masks(cluster);
+        let is_near_zero = if by_masks { low >= 0 && high < 64 } else { (0..4).contains(&low) };
+        let low = if is_table
+            && is_near_zero
+            && (otherwise.is_none() || by_masks && switch.is_one_cluster)
+        {
+            0
+        } else {
+            low
+        };
         let mut index = switch.selector;
         if low != 0 && (is_table || (low != high && otherwise.is_some())) {
             index = T::arithmetic(self, Opcode::Sub, index, Source::Imm(low));
@@ -175,28 +226,102 @@ impl<T: Target> Lower<'_, T> {
             self.emit_jump();
             self.close_extra_block(this, &[inside]);
         }
-        if !is_table {
-            return;
+        if by_masks {
+            self.test_masks(switch, this, cluster, index, low);
+        } else if is_table && self.look_up(switch, this, cluster, index, low).is_none() {
+            self.jump_through_table(switch, this, cluster, index, low);
         }
+    }
 
+    /// Goes the way of `cluster` that `index`, which counts from `low`, has its bit in the mask of.
+    fn test_masks(
+        &mut self,
+        switch: &Switch,
+        mut this: Exit,
+        cluster: &[Range],
+        index: VReg,
+        low: i64,
+    ) {
+        let ways = ways_out(cluster);
+        for (place, &way) in ways.iter().enumerate() {
+            let own = cluster.iter().filter(|range| range.exit == way);
+            let mask = own
+                .clone()
+                .flat_map(|range| range.low..=range.high)
+                .fold(0, |mask, case| mask | 1 << (case - low));
+            let inside =
+                Exit { frequency: own.map(|range| range.frequency).sum(), ..switch.exits[way] };
+            let otherwise = match place + 1 == ways.len() {
+                true => Exit { frequency: switch.default_share, ..switch.exits[0] },
+                false => {
+                    self.new_label((this.frequency - inside.frequency).max(switch.default_share))
+                }
+            };
+            T::test_bit_and_branch(self, mask, index);
+            self.close_extra_block(this, &[inside, otherwise]);
+            this = otherwise;
+        }
+    }
+
+    /// Loads the argument from a table, if the ways of `cluster` differ only in one small constant.
+    fn look_up(
+        &mut self,
+        switch: &Switch,
+        this: Exit,
+        cluster: &[Range],
+        index: VReg,
+        low: i64,
+    ) -> Option<()> {
+        let ir = self.ir;
+        let model = switch.edges[cluster[0].exit];
+        let differences = |edge| {
+            (0..)
+                .zip(ir.edge_args(model).iter().zip(ir.edge_args(edge)))
+                .filter(|(_, (a, b))| a != b)
+                .map(|(place, _)| place)
+        };
+        let place: usize =
+            cluster.iter().find_map(|range| differences(switch.edges[range.exit]).next())?;
+        let entry = |exit: usize| {
+            let edge = Some(switch.edges[exit]).filter(|&edge| {
+                ir.target(edge) == ir.target(model) && differences(edge).all(|other| other == place)
+            })?;
+            let arg = Some(ir.edge_args(edge)[place]).filter(|&arg| ir.ty(arg).is_int())?;
+            i32::try_from(ir.as_constant(arg)?).ok().map(i32::to_le_bytes)
+        };
+        let mut entries = Vec::new();
+        for (exit, until, _) in stretches(switch, cluster, low) {
+            if entries.len() < until {
+                entries.resize(until, entry(exit)?);
+            }
+        }
+        let table = self.out.pool.add_array(entries.as_flattened(), 4);
+        let (loaded, exit) = (T::table_entry(self, index, table), self.exit(model));
+        self.out.func.lists[exit.args.start as usize + place] = loaded;
+        self.emit_jump();
+        self.close_extra_block(this, &[Exit { frequency: this.frequency, ..exit }]);
+        Some(())
+    }
+
+    fn jump_through_table(
+        &mut self,
+        switch: &Switch,
+        this: Exit,
+        cluster: &[Range],
+        index: VReg,
+        low: i64,
+    ) {
         let mut exits: Vec<Exit> = Vec::new();
         let mut places = FxHashMap::default();
         let mut entries = Vec::new();
-        for range in cluster {
-            let start = range.low.abs_diff(low) as usize;
-            let hole = if switch.has_default { 0 } else { range.exit };
-            let end = range.high.abs_diff(low) as usize + 1;
-            for (exit, until, frequency) in
-                [(hole, start, switch.default_share / 16.0), (range.exit, end, range.frequency)]
-            {
-                if entries.len() < until {
-                    let place = *places.entry(exit).or_insert_with(|| {
-                        exits.push(Exit { frequency: 0.0, ..switch.exits[exit] });
-                        exits.len() - 1
-                    });
-                    exits[place].frequency += frequency;
-                    entries.resize(until, place as u32);
-                }
+        for (exit, until, frequency) in stretches(switch, cluster, low) {
+            if entries.len() < until {
+                let place = *places.entry(exit).or_insert_with(|| {
+                    exits.push(Exit { frequency: 0.0, ..switch.exits[exit] });
+                    exits.len() - 1
+                });
+                exits[place].frequency += frequency;
+                entries.resize(until, place as u32);
             }
         }
         let table = self.out.pool.add_table(this.label, entries.into_iter());

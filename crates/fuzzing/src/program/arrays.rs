@@ -38,7 +38,11 @@ impl Generator<'_, '_> {
         let index = self.builder.resize(counter, Type::I64, self.choices.one_in(2));
         let access = Access::aligned(Align::natural(element));
         let mut values = vec![invariant];
-        for _ in 0..self.choices.within(2..9) {
+        let moves_bytes = self.choices.one_in(4);
+        if moves_bytes {
+            self.fill_or_copy(bases, index, element);
+        }
+        for _ in 0..if moves_bytes { self.choices.below(2) } else { self.choices.within(2..9) } {
             let address = self.array_element(bases, index, element);
             let [a, b, c] = [(); 3]
                 .map(|()| values[values.len() - 1 - self.choices.below(values.len().min(3))]);
@@ -87,8 +91,24 @@ impl Generator<'_, '_> {
         }
     }
 
+    /// One trip of a fill or of a copy, upward or downward.
+    fn fill_or_copy(&mut self, bases: [Value; 3], mut index: Value, element: Type) {
+        if self.choices.one_in(3) {
+            let last = self.builder.func.int(Type::I64, 64);
+            index = self.builder.binary(Opcode::Sub, last, index);
+        }
+        let [from, to] = [(); 2].map(|()| self.array_element(bases, index, element));
+        let (ty, access) = (Type::int(element.bits()), Access::aligned(Align::natural(element)));
+        let value = if self.choices.one_in(3) {
+            self.constant(ty)
+        } else {
+            self.builder.load(ty, from, access)
+        };
+        self.builder.store(to, value, access);
+    }
+
     /// A pointer a few elements into either array, at times by a distance that is not known.
-    fn array_start(&mut self, element: Type) -> Value {
+    pub(super) fn array_start(&mut self, element: Type) -> Value {
         let array = self.builder.func.symbol_address(self.choices.pick(&self.world.arrays));
         let skipped = if self.choices.one_in(3) {
             self.small(Type::I64, 7)

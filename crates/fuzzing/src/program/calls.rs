@@ -47,9 +47,14 @@ impl Generator<'_, '_> {
         if self.world.functions.is_empty() || self.choices.one_in(8) {
             return self.call_c();
         }
+        let call = self.call_earlier();
+        self.builder.func.results(call).for_each(|result| self.assign(result));
+    }
+
+    fn call_earlier(&mut self) -> Value {
         let (function, holder) = self.choices.pick(&self.world.functions);
         let mut callee = self.builder.func.symbol_address(function);
-        if self.choices.one_in(6) {
+        if let Some(holder) = holder.filter(|_| self.choices.one_in(3)) {
             let holder = self.builder.func.symbol_address(holder);
             callee = self.builder.load(Type::PTR, holder, Access::default());
         }
@@ -58,8 +63,7 @@ impl Generator<'_, '_> {
             .signature(self.module.signature_of(function).expect("it is a function"))
             .clone();
         let depth = self.builder.func.int(Type::I8, self.choices.below(3) as i64);
-        let call = self.call_with(callee, signature, depth);
-        self.builder.func.results(call).for_each(|result| self.assign(result));
+        self.call_with(callee, signature, depth)
     }
 
     fn call_with(&mut self, callee: Value, signature: Signature, depth: Value) -> Value {
@@ -135,8 +139,29 @@ impl Generator<'_, '_> {
         self.builder.unreachable();
     }
 
+    /// Ends the function with a call of an earlier one, whose results it returns if it can.
+    fn hand_over(&mut self) {
+        let call = self.call_earlier();
+        let results: Vec<_> = self.builder.func.results(call).collect();
+        let wanted = self
+            .module
+            .signature(self.builder.func.signature)
+            .results
+            .iter()
+            .map(|result| result.ty);
+        if wanted.eq(results.iter().map(|&result| self.ty(result))) {
+            self.builder.ret(&results)
+        } else {
+            self.return_variables()
+        }
+    }
+
     /// Ends the function, at times by calling it again.
     pub(super) fn finish(&mut self, params: &[Value]) {
+        if !self.world.functions.is_empty() && self.choices.one_in(3) {
+            self.observe();
+            return self.hand_over();
+        }
         if self.ty(params[0]) != Type::I8 || !self.choices.one_in(4) {
             return self.return_variables();
         }

@@ -7,12 +7,13 @@ use super::Generator;
 impl Generator<'_, '_> {
     pub(super) fn control(&mut self) {
         match self.choices.below(16) {
-            0..=5 => {
+            5 => self.counted_loop(),
+            0..=4 => {
                 let condition = self.condition();
                 self.if_else(condition);
             }
-            6..=8 => self.counted_loop(),
-            9 => self.array_loop(),
+            6..=7 => self.counted_loop(),
+            8..=9 => self.array_loop(),
             10 => self.switch(),
             11 => self.tangle(),
             12 => self.scope(),

@@ -8,6 +8,7 @@
 mod arrays;
 mod calls;
 mod control;
+mod idioms;
 mod memory;
 mod patterns;
 mod special;
@@ -48,8 +49,8 @@ struct World {
     arrays: [Symbol; 2],
     /// An `i64` into which values are mixed, to make them visible.
     trace: Symbol,
-    /// The functions so far, each with constant data that holds its address.
-    functions: Vec<(Symbol, Symbol)>,
+    /// The functions so far, some with constant data that holds their address.
+    functions: Vec<(Symbol, Option<Symbol>)>,
 }
 
 /// Generates one function.
@@ -95,10 +96,10 @@ pub fn random_module(choices: &mut Choices<'_>, features: Features) -> Module {
         let relocations = vec![Relocation { offset: 0, symbol: function, addend: 0 }];
         let pointer =
             Data { size: 8, align: Align::natural(Type::PTR), relocations, ..Data::default() };
-        world.functions.push((
-            function,
-            module.declare_data(format!("f{index}.address"), Linkage::Internal, Some(pointer)),
-        ));
+        let holder = choices.one_in(2).then(|| {
+            module.declare_data(format!("f{index}.address"), Linkage::Internal, Some(pointer))
+        });
+        world.functions.push((function, holder));
     }
     let entry = module.declare_function(
         ENTRY,
@@ -218,7 +219,8 @@ impl Generator<'_, '_> {
         self.replays.push(*self.choices);
         let may_nest = self.budget > 0 && self.depth < 4;
         match self.choices.below(32) {
-            0..=7 => {
+            7 => self.idiom(),
+            0..=6 => {
                 let ty = self.any_type();
                 let value = self.expression(ty);
                 self.assign(value);

@@ -2,7 +2,7 @@
 
 use sinopia_analysis::numeric::{Invariants, Unrelated};
 use sinopia_flow::{Confluence, Direction, GenKill, Graph, Letter, Node, solve, witness};
-use sinopia_ir::{Flags, Opcode, Value};
+use sinopia_ir::{Opcode, Value};
 
 use super::{Finding, Rule};
 use crate::Error;
@@ -208,7 +208,7 @@ pub(super) fn dead_stores(body: &Body, found: &mut Vec<Finding>) {
                 || variable.declared.is_const
                     && func.opcode(inst) == Opcode::Store
                     && func.opcode(func.arg(inst, 1)).is_floating()
-                || func.flags(inst).contains(Flags::VOLATILE)
+                || func.is_volatile(inst)
                 || !func.position(inst).is_known();
             if effect == Effect::Define
                 && variable.scalar.is_some()

@@ -7,7 +7,7 @@ use sinopia_analysis::numeric::Reading;
 use sinopia_analysis::{Location, Use};
 use sinopia_flow::Groups;
 use sinopia_ir::debug::{Encoding, Scope, SourceType, TypeKind, VariableData};
-use sinopia_ir::{Attrs, Effects, Flags, Function, Module, Opcode, Passing, Slot, Type, Value};
+use sinopia_ir::{Attrs, Effects, Function, Module, Opcode, Passing, Slot, Type, Value};
 
 /// What an instruction does to a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,8 +190,7 @@ impl Variables {
                     }
                     _ => Effect::Escape,
                 };
-                variable.escapes |=
-                    effect == Effect::Escape || func.flags(inst).contains(Flags::VOLATILE);
+                variable.escapes |= effect == Effect::Escape || func.is_volatile(inst);
                 if matches!(effect, Effect::Use | Effect::Define | Effect::DefinePart) {
                     let ty = match func.opcode(inst) {
                         Opcode::Load if is_whole(Location::read_by(func, inst)) => {

@@ -188,6 +188,37 @@ impl Function {
         self.edges[edge].args.of(&self.value_lists)
     }
 
+    /// The argument of `edge` for `value`, if that is a parameter of its target, and else `value`.
+    #[inline]
+    pub fn before_edge(&self, edge: Edge, value: Value) -> Value {
+        let is_bound = self.opcode(value) == Opcode::Param
+            && self.defining_block(value) == Some(self.target(edge));
+        if is_bound { self.edge_args(edge)[self.param_index(value)] } else { value }
+    }
+
+    /// The function's results, if it does nothing but return them after `edge`.
+    pub fn returned_along(&self, edge: Edge) -> Option<SmallVec<[Value; 2]>> {
+        let ret =
+            self.first(self.target(edge)).filter(|&first| self.opcode(first) == Opcode::Return)?;
+        Some(self.args(ret).iter().map(|&result| self.before_edge(edge, result)).collect())
+    }
+
+    /// The function's results, if `block` returns them, or jumps to a block that only does that.
+    pub fn returned_after(&self, block: Block) -> Option<SmallVec<[Value; 2]>> {
+        let terminator = self.terminator(block);
+        match self.opcode(terminator) {
+            Opcode::Return => Some(self.args(terminator).into()),
+            Opcode::Jump => self.returned_along(self.succs(block)[0]),
+            _ => None,
+        }
+    }
+
+    /// Whether `edge` leads straight to `unreachable`, and so is never taken.
+    #[inline]
+    pub fn is_impossible(&self, edge: Edge) -> bool {
+        self.first(self.target(edge)).is_some_and(|first| self.opcode(first) == Opcode::Unreachable)
+    }
+
     /// The arguments of `edge`, to change.
     #[inline]
     pub fn edge_args_mut(&mut self, edge: Edge) -> &mut [Value] {

@@ -207,6 +207,11 @@ impl Function {
         (node.opcode == Opcode::Symbol).then(|| Symbol::from_u32(node.extra))
     }
 
+    /// The symbols whose addresses it has ever made, in no order. Any that it mentions is among them.
+    pub fn known_symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.constants.iter().filter_map(|&value| self.as_symbol(value))
+    }
+
     /// The slot that `value` is the address of.
     #[inline]
     pub fn as_slot(&self, value: Value) -> Option<Slot> {
@@ -294,6 +299,12 @@ impl Function {
     #[inline]
     pub fn flags(&self, inst: Value) -> Flags {
         self.nodes[inst].flags
+    }
+
+    /// Whether `inst` is a volatile access.
+    #[inline]
+    pub fn is_volatile(&self, inst: Value) -> bool {
+        self.nodes[inst].flags.contains(Flags::VOLATILE)
     }
 
     /// Where `inst` came from.
@@ -444,6 +455,18 @@ impl Function {
         debug_assert_eq!(self.opcode(call), Opcode::Call);
         let word = &mut self.nodes[call].args[2];
         *word = Value::from_bits(word.as_bits() & !0xffff | u32::from(attrs.bits()));
+    }
+
+    /// Drops the arguments of `call` for which `kept` is false. `signature` describes the rest.
+    pub fn retain_call_args(&mut self, call: Value, kept: &[bool], signature: Sig) {
+        let node = &mut self.nodes[call];
+        let args = &mut self.operand_lists[node.list()][1..];
+        let mut count = 0;
+        for index in (0..args.len()).filter(|&index| kept[index]) {
+            args[count] = args[index];
+            count += 1;
+        }
+        (node.args[1], node.extra) = (Value::from_bits(count as u32 + 1), signature.as_u32());
     }
 
     /// Sets where `inst` came from.

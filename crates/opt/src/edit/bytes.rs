@@ -36,3 +36,12 @@ pub(crate) fn splat(builder: &mut Builder<'_>, byte: Value, ty: Type) -> Value {
     let repeated = builder.binary(Opcode::Mul, byte, ones);
     convert(builder, repeated, ty)
 }
+
+/// The address `distance` bytes from `anchor`, with no promise that `anchor` is in its object.
+pub(crate) fn displaced(builder: &mut Builder<'_>, anchor: Value, distance: i64) -> Value {
+    if distance == 0 {
+        return anchor;
+    }
+    let distance = builder.func.int(Type::I64, distance);
+    builder.binary(Opcode::Ptradd, anchor, distance)
+}

@@ -1,7 +1,7 @@
 //! Preheaders: the one block that leads into a loop, and nowhere else.
 
 use sinopia_analysis::LoopView;
-use sinopia_ir::{Block, Edge, Function};
+use sinopia_ir::{Block, Builder, Edge, Function, Value};
 use smallvec::SmallVec;
 
 use crate::Outcome;
@@ -17,6 +17,25 @@ pub(crate) fn preheader(func: &mut Function, view: LoopView<'_>, outcome: &mut O
             funnel(func, entries)
         }
     }
+}
+
+/// Makes `preheader` go to `other` if `condition` holds, with the same arguments. Gives both edges.
+pub(crate) fn enter_either(
+    func: &mut Function,
+    preheader: Block,
+    condition: Value,
+    other: Block,
+) -> [Edge; 2] {
+    let (jump, entry) = (func.terminator(preheader), func.succs(preheader)[0]);
+    func.resolve_args(jump);
+    let (header, args, position) =
+        (func.target(entry), func.edge_args(entry).to_vec(), func.position(jump));
+    func.remove_terminator(preheader);
+    Builder { position, ..Builder::at_end(func, preheader) }.branch(
+        condition,
+        (other, &args),
+        (header, &args),
+    )
 }
 
 /// Sends `edges`, which share a target, through one new block.

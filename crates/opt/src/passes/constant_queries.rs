@@ -1,16 +1,17 @@
 //! Answers C's `__builtin_constant_p`, which is worth putting off until calls have been inlined.
 
-use sinopia_ir::{CONSTANT_QUERY, Function, Type};
+use sinopia_ir::{Function, Type};
 
 use crate::{Context, Outcome};
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
-    let is_query = |&inst: &_| {
-        func.direct_callee(inst)
-            .is_some_and(|callee| context.module.symbols[callee].name.starts_with(CONSTANT_QUERY))
-            && func.ty(inst) == Type::I1
-    };
-    let queries: Vec<_> = func.insts_unordered().filter(is_query).collect();
+    let is_query = |symbol| context.module.is_constant_query(symbol);
+    if !func.known_symbols().any(is_query) {
+        return Outcome::Unchanged;
+    }
+    let asks =
+        |&inst: &_| func.direct_callee(inst).is_some_and(is_query) && func.ty(inst) == Type::I1;
+    let queries: Vec<_> = func.insts_unordered().filter(asks).collect();
     for &query in &queries {
         let answer = func.args(query)[1..].iter().all(|&arg| func.as_constant(arg).is_some());
         let answer = func.bool(answer);

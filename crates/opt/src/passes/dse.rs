@@ -7,7 +7,7 @@
 use rustc_hash::FxHashSet;
 use sinopia_analysis::{Aliasing, Definition, Location, MemorySsa, MemoryState, Overlap};
 use sinopia_flow::{DepthFirst, Dominators, Groups};
-use sinopia_ir::{Block, Effects, Flags, Function, Opcode, Type, Value};
+use sinopia_ir::{Block, Effects, Function, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use crate::{Context, Outcome};
@@ -41,7 +41,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     for (state, definition) in memory.states() {
         if let Definition::Write(write, _) = definition
             && func.opcode(write).has_access()
-            && !func.flags(write).contains(Flags::VOLATILE)
+            && !func.is_volatile(write)
             && let Some(location) = Location::written_by(func, write)
         {
             let mut is_never_read = || {

@@ -4,7 +4,7 @@
 //! loads match only within one. A store makes its value available in the generation it starts.
 
 use sinopia_analysis::{AvailableExpressions, Key, Table, split_constant_offset};
-use sinopia_ir::{Effects, Expr, Flags, Function, Opcode, Value};
+use sinopia_ir::{Effects, Expr, Function, Opcode, Value};
 
 use crate::edit::absorb;
 use crate::{Context, Outcome};
@@ -81,5 +81,5 @@ fn key_of(func: &Function, inst: Value, generation: u32) -> Option<Key> {
         _ => return None,
     };
     Key::load(ty, split_constant_offset(func, expr.args[0]), generation)
-        .filter(|_| !func.flags(inst).contains(Flags::VOLATILE))
+        .filter(|_| !func.is_volatile(inst))
 }

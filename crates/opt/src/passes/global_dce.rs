@@ -3,9 +3,9 @@
 use sinopia_analysis::Table;
 use sinopia_ir::{Linkage, Module, Symbol, SymbolTraits};
 
-use crate::call_graph::for_each_mention;
+use crate::Usages;
 
-pub(super) fn run(module: &mut Module) -> bool {
+pub(super) fn run(module: &mut Module, usages: &mut Usages) -> bool {
     let is_root = |symbol| {
         let data = &module.symbols[symbol];
         (data.linkage != Linkage::Internal || data.traits.contains(SymbolTraits::RETAINED))
@@ -16,14 +16,15 @@ pub(super) fn run(module: &mut Module) -> bool {
     let mut used = Table::new(module.symbols.len(), false);
     while let Some(symbol) = pending.pop() {
         if !std::mem::replace(&mut used[symbol], true) {
-            if let Some(func) = &module.bodies[symbol] {
-                for_each_mention(func, |mentioned| pending.push(mentioned));
-            }
+            pending.extend(usages[symbol].symbols());
             pending.extend(module.symbols[symbol].kind.mentions());
         }
     }
     let unused: Vec<_> =
         module.live_symbols().map(|(symbol, _)| symbol).filter(|&symbol| !used[symbol]).collect();
-    unused.iter().for_each(|&symbol| module.remove_symbol(symbol));
+    for &symbol in &unused {
+        module.remove_symbol(symbol);
+        usages[symbol] = Default::default();
+    }
     !unused.is_empty()
 }

@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 use sinopia_analysis::{Key, MemorySsa, Table};
 use sinopia_flow::{BitSet, Confluence, DepthFirst, Direction, Dominators, GenKill, solve};
-use sinopia_ir::{Block, Effects, Flags, Function, Opcode, Place, Value};
+use sinopia_ir::{Block, Effects, Function, Opcode, Place, Value};
 use smallvec::SmallVec;
 
 use crate::edit::absorb;
@@ -88,7 +88,7 @@ fn repeated_expressions(
         for inst in func.insts(block) {
             let expr = func.expr(inst);
             let state = match expr.opcode {
-                _ if func.flags(inst).contains(Flags::VOLATILE) => continue,
+                _ if func.is_volatile(inst) => continue,
                 Opcode::Load | Opcode::Store => {
                     memory.before(inst).map_or(0, |state| state.as_u32())
                 }

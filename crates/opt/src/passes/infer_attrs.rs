@@ -3,7 +3,7 @@
 //! Other passes read only the marks on a call, so they need not look at the rest of the module.
 
 use sinopia_analysis::{Location, LoopView};
-use sinopia_ir::{Attrs, Builder, Effects, Flags, Function, Module, Opcode, Symbol, Type, Value};
+use sinopia_ir::{Attrs, Builder, Effects, Function, Module, Opcode, Symbol, Type, Value};
 
 use crate::{Context, Outcome, libc};
 
@@ -138,7 +138,7 @@ fn broken_by(func: &Function, module: &Module, inst: Value) -> Attrs {
         }
         // Recursion adds no kind of access, but may pass other pointers.
         (_, Some(call)) if func.as_symbol(call.callee) == Some(func.symbol) => CONFINED,
-        _ if func.flags(inst).contains(Flags::VOLATILE) => reading | writing | CONFINED,
+        _ if func.is_volatile(inst) => reading | writing | CONFINED,
         (Opcode::Memcpy | Opcode::Memmove, _) => {
             through(func.arg(inst, 0), writing) | through(func.arg(inst, 1), reading)
         }

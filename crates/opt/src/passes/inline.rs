@@ -3,6 +3,9 @@
 //! Callees are already simplified, and have had their own calls inlined, so their size is what the
 //! caller will pay. A call earns a larger callee by being in a loop, by passing constants or local
 //! addresses that the callee can fold, and most of all by being the only use of its callee.
+//!
+//! An indirect call cannot be judged, and is marked. `inline-resolved` takes the marked calls whose
+//! callees have since become known.
 
 use sinopia_analysis::{Analyses, split_constant_offset};
 use sinopia_ir::{
@@ -17,8 +20,10 @@ use crate::{Context, Goal, Outcome};
 /// The size of callee that any call that is not cold may take, beyond the size of the call.
 const BASE_LIMIT: usize = 16;
 /// Added for a call in a loop, and for a callee marked `inlinehint`.
-const HOT_BONUS: usize = 64;
+const LOOP_BONUS: usize = 64;
 const HINT_BONUS: usize = 40;
+/// Added for a call that a profile found hot.
+const HOT_BONUS: usize = 400;
 /// Added for each argument that is a constant, and for each that points into a slot.
 const CONSTANT_BONUS: usize = 4;
 const SLOT_BONUS: usize = 12;
@@ -76,18 +81,33 @@ impl Summary {
 }
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    inline_calls(func, context, Attrs::empty())
+}
+
+pub(super) fn run_on_resolved(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    inline_calls(func, context, Attrs::INLINEHINT)
+}
+
+/// Inlines the calls that pay, among those that have `marks`.
+fn inline_calls(func: &mut Function, context: &mut Context<'_>, marks: Attrs) -> Outcome {
     let mut size = func.inst_count();
-    let mut chosen = Vec::new();
+    let (mut chosen, mut indirect) = (Vec::new(), Vec::new());
     for &block in context.analyses.order(func).reverse_postorder() {
         for call in func.insts(block) {
-            let Some(callee) = func.direct_callee(call).and_then(|symbol| context.callee(symbol))
-            else {
+            let Some(parts) = func.as_call(call).filter(|parts| parts.attrs.contains(marks)) else {
                 continue;
             };
+            let Some(symbol) = func.as_symbol(parts.callee) else {
+                indirect.extend(
+                    (!parts.attrs.contains(Attrs::INLINEHINT)).then_some((call, parts.attrs)),
+                );
+                continue;
+            };
+            let Some(callee) = context.callee(symbol) else { continue };
             // Most large callees can be refused unseen.
-            let is_large = callee.body.inst_count() > 4 * (BASE_LIMIT + HOT_BONUS + HINT_BONUS);
+            let is_large = callee.body.inst_count() > 4 * (BASE_LIMIT + LOOP_BONUS + HINT_BONUS);
             if is_large
-                && !callee.attrs.contains(Attrs::ALWAYSINLINE)
+                && !(callee.attrs | parts.attrs).intersects(Attrs::ALWAYSINLINE | Attrs::HOT)
                 && !is_only_use(context, callee)
             {
                 continue;
@@ -101,6 +121,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             }
         }
     }
+    indirect.iter().for_each(|&(call, attrs)| func.set_call_attrs(call, attrs | Attrs::INLINEHINT));
     let total = |count: fn(&Function) -> usize| {
         chosen.iter().map(|each| count(&each.1.body) + 2).sum::<usize>()
     };
@@ -115,6 +136,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         }
     }
     Outcome::Control.when(context.count("calls inlined", chosen.len()))
+        | Outcome::Instructions.when(!indirect.is_empty())
 }
 
 fn is_possible(
@@ -125,16 +147,9 @@ fn is_possible(
     summary: &Summary,
 ) -> bool {
     let Some(call) = func.as_call(call) else { return false };
-    let (stated, actual) =
-        (module.signature(call.signature), module.signature(callee.body.signature));
-    let agree = |a: &[sinopia_ir::Param], b: &[sinopia_ir::Param]| {
-        a.iter().map(|a| (a.ty, a.passing)).eq(b.iter().map(|b| (b.ty, b.passing)))
-    };
     !(call.attrs | callee.attrs).contains(Attrs::NOINLINE)
         && !summary.must_stay
-        && actual.fixed_params.is_none()
-        && agree(&stated.params, &actual.params)
-        && agree(&stated.results, &actual.results)
+        && module.signature(call.signature).agrees_with(module.signature(callee.body.signature))
 }
 
 fn is_only_use(context: &Context<'_>, callee: &Callee) -> bool {
@@ -173,10 +188,14 @@ fn pays(
         Opcode::Slot => SLOT_BONUS,
         _ => 0,
     };
-    let hint = if callee.attrs.contains(Attrs::INLINEHINT) { HINT_BONUS } else { 0 };
-    let limit = BASE_LIMIT + hint + func.args(call)[1..].iter().map(bonus).sum::<usize>();
+    let attrs = callee.attrs | func.as_call(call).map_or(Attrs::empty(), |call| call.attrs);
+    let earned = |attr, bonus| if attrs.contains(attr) { bonus } else { 0 };
+    let limit = BASE_LIMIT
+        + earned(Attrs::INLINEHINT, HINT_BONUS)
+        + earned(Attrs::HOT, HOT_BONUS)
+        + func.args(call)[1..].iter().map(bonus).sum::<usize>();
     let block = func.block_of(call);
-    excess <= limit + HOT_BONUS
+    excess <= limit + LOOP_BONUS
         && !context.analyses.frequencies(func).is_cold(block)
         && (excess <= limit || context.analyses.loops(func).depth(block) > 0)
 }

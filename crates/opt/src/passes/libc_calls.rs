@@ -6,6 +6,9 @@ use smallvec::SmallVec;
 use crate::{Context, Outcome, libc};
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    if func.known_symbols().all(|symbol| libc::name(context, symbol).is_none()) {
+        return Outcome::Unchanged;
+    }
     let name_of = |inst| Some((inst, libc::name(context, func.direct_callee(inst)?)?));
     let calls: Vec<_> = func.all_insts().filter_map(name_of).collect();
     let mut outcome = Outcome::Unchanged;

@@ -5,7 +5,7 @@
 //! that they themselves decide.
 
 use sinopia_analysis::{Table, Use, split_constant_offset, users};
-use sinopia_ir::{Block, Edge, Flags, Function, Module, Opcode, Value};
+use sinopia_ir::{Block, Edge, Function, Module, Opcode, Value};
 
 use crate::edit::{constant_in_data, decided_edge, fold_operation};
 use crate::{Context, Outcome};
@@ -173,8 +173,7 @@ impl Solver<'_> {
     }
 
     fn load(&mut self, inst: Value) -> Option<Value> {
-        if self.func.opcode(inst) != Opcode::Load || self.func.flags(inst).contains(Flags::VOLATILE)
-        {
+        if self.func.opcode(inst) != Opcode::Load || self.func.is_volatile(inst) {
             return None;
         }
         let address = split_constant_offset(self.func, self.assumed(self.func.arg(inst, 0)));

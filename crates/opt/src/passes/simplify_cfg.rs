@@ -5,10 +5,10 @@
 //! blocks that only jump on.
 
 use sinopia_flow::DepthFirst;
-use sinopia_ir::{Block, Builder, Edge, Function, Opcode, Value};
+use sinopia_ir::{Block, Edge, Function, Opcode, Value};
 use smallvec::SmallVec;
 
-use crate::edit::{decided_edge, replace_trivial_params};
+use crate::edit::{Way, decided_edge, end_with_switch, replace_trivial_params};
 use crate::{Context, Outcome};
 
 /// A chain of branches that decide each other takes a round for each; long ones are for `sccp`.
@@ -43,11 +43,6 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     outcome
 }
 
-/// Whether control can never take `edge` in a run that has a meaning.
-fn is_impossible(func: &Function, edge: Edge) -> bool {
-    func.first(func.target(edge)).is_some_and(|first| func.opcode(first) == Opcode::Unreachable)
-}
-
 fn are_alike(func: &Function, a: Edge, b: Edge) -> bool {
     func.target(a) == func.target(b) && func.edge_args(a) == func.edge_args(b)
 }
@@ -59,7 +54,7 @@ fn simplify_terminator(func: &mut Function, block: Block) -> bool {
         return false;
     }
     let edges = func.succs(block);
-    let mut possible = edges.iter().copied().filter(|&edge| !is_impossible(func, edge));
+    let mut possible = edges.iter().copied().filter(|&edge| !func.is_impossible(edge));
     let first = possible.next().unwrap_or(edges[0]);
     let only = possible.all(|edge| are_alike(func, edge, first)).then_some(first);
     if let Some(edge) = decided_edge(func, block, func.arg(terminator, 0)).or(only) {
@@ -74,30 +69,13 @@ fn simplify_switch(func: &mut Function, block: Block, switch: Value) -> bool {
     let default = func.succs(block)[0];
     let cases = func.args(switch)[1..].iter().copied().zip(func.succs(block)[1..].iter().copied());
     let kept: Vec<_> = cases
-        .filter(|&(_, edge)| !is_impossible(func, edge) && !are_alike(func, edge, default))
+        .filter(|&(_, edge)| !func.is_impossible(edge) && !are_alike(func, edge, default))
         .collect();
     if kept.len() + 1 == func.succs(block).len() && kept.len() > 1 {
         return false;
     }
-    let mut operands: Vec<_> =
-        std::iter::once(func.arg(switch, 0)).chain(kept.iter().map(|&(case, _)| case)).collect();
-    let mut edges: Vec<_> = std::iter::once(default)
-        .chain(kept.iter().map(|&(_, edge)| edge))
-        .map(|edge| (func.target(edge), func.edge_args(edge).to_vec(), func.weight(edge)))
-        .collect();
-    let position = func.position(switch);
-    func.remove_terminator(block);
-    let mut builder = Builder { position, ..Builder::at_end(func, block) };
-    let mut opcode = Opcode::Switch;
-    if let [selector, case] = operands[..] {
-        (opcode, operands) = (Opcode::Branch, vec![builder.binary(Opcode::Eq, selector, case)]);
-        edges.reverse();
-    }
-    builder.effect(opcode, &operands);
-    for (target, args, weight) in edges {
-        let edge = func.add_edge(block, target, &args);
-        func.set_weight(edge, weight);
-    }
+    let cases: Vec<_> = kept.into_iter().map(|(case, edge)| (case, Way::of(func, edge))).collect();
+    end_with_switch(func, block, func.arg(switch, 0), Way::of(func, default), cases);
     true
 }
 
@@ -133,10 +111,7 @@ fn bypass(func: &mut Function, order: &DepthFirst<Block>, block: Block) -> bool 
     let onward: SmallVec<[Value; 8]> =
         func.edge_args(jump).iter().map(|&arg| func.resolve(arg)).collect();
     for edge in func.preds(block).collect::<SmallVec<[Edge; 4]>>() {
-        let through = |&arg: &Value| match func.defining_block(arg) == Some(block) {
-            true => func.edge_args(edge)[func.param_index(arg)],
-            false => arg,
-        };
+        let through = |&arg: &Value| func.before_edge(edge, arg);
         let args: SmallVec<[Value; 8]> = onward.iter().map(through).collect();
         func.redirect(edge, target, &args);
     }

@@ -106,18 +106,8 @@ fn tail_call(func: &Function, block: Block) -> Option<TailCall> {
         }
         _ => return None,
     };
-    // The return may be in a block of its own.
-    let (ret, edge) = match *func.succs(block) {
-        [] => (terminator, None),
-        [edge] => (func.first(func.target(edge))?, Some(edge)),
-        _ => return None,
-    };
-    let returned = func.args(ret).iter().map(|&value| match edge {
-        Some(edge) if func.defining_block(value) == Some(func.target(edge)) => {
-            func.edge_args(edge)[func.param_index(value)]
-        }
-        _ => value,
-    });
-    (func.opcode(ret) == Opcode::Return && returned.eq(func.results(last)))
+    func.returned_after(block)?
+        .into_iter()
+        .eq(func.results(last))
         .then_some(TailCall { call, addend })
 }

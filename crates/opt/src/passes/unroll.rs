@@ -4,24 +4,21 @@
 //! then a constant in each copy. That is folded at once, so that a loop around it is seen at its true size.
 
 use sinopia_analysis::{ExitTest, LoopView};
-use sinopia_ir::{Function, Opcode};
-use target_lexicon::Architecture;
+use sinopia_ir::{Function, Opcode, Value};
 
 use super::{combine, early_cse, simplify_cfg};
 use crate::edit::Duplicator;
 use crate::{Context, Goal, Outcome, size};
 
 /// The most code that a loop may become, for speed and for size.
-const MAX_UNROLLED: [usize; 2] = [200, 8];
+const MAX_UNROLLED: [usize; 2] = [150, 8];
 /// Allowed on top if the loop indexes a slot or constant data, which then dissolves.
 const FOLDING_BONUS: usize = 200;
-/// RISC-V cores have small caches and narrow pipelines, and get one part in this many of that.
+/// A small core gets one part in this many of that.
 const SMALL_CORE_SHARE: usize = 4;
 /// How many loops of one nest are unrolled, from the inside out.
 const MAX_LEVELS: usize = 3;
 const MAX_TRIPS: u64 = 32;
-/// The increment, the comparison and the branch, which do not survive.
-const LOOP_OVERHEAD: usize = 3;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut outcome = Outcome::Unchanged;
@@ -57,12 +54,12 @@ fn unroll_leaves(func: &mut Function, context: &mut Context<'_>) -> Option<bool>
     }
     let were_nested = chosen.iter().any(|(view, _)| loops.parent(view.id).is_some());
     context.count("loops unrolled", chosen.len()).then(|| {
-        let mut outcome = duplicator.repair(func, context);
-        for tidy in [simplify_cfg::run, combine::run, simplify_cfg::run, early_cse::run] {
-            _ = context.settle(func, outcome);
-            outcome = tidy(func, context);
-        }
-        _ = context.settle(func, outcome);
+        let repaired = duplicator.repair(func, context);
+        _ = context.tidy(
+            func,
+            repaired,
+            &[simplify_cfg::run, combine::run, simplify_cfg::run, early_cse::run],
+        );
         were_nested
     })
 }
@@ -74,20 +71,47 @@ fn plan(func: &Function, context: &Context<'_>, view: LoopView<'_>) -> Option<(E
         .filter_map(|test| Some((test, test.passes(func)?)))
         .min_by_key(|&(_, passes)| passes)?;
     let limit = MAX_UNROLLED[usize::from(context.goal == Goal::Size)];
-    let trip = size::within(func, view.body(), limit)
-        .filter(|_| passes < MAX_TRIPS)?
-        .saturating_sub(LOOP_OVERHEAD);
+    size::within(func, view.body(), limit).filter(|_| passes < MAX_TRIPS)?;
+    let trip = surviving_size(func, view);
     let dissolves = |inst| {
         let base = (func.opcode(inst) == Opcode::Ptradd).then(|| func.arg(inst, 0));
         let data = base.and_then(|base| context.module.data_of(func.as_symbol(base)?));
         data.is_some_and(|data| !data.writable)
             || base.is_some_and(|base| func.as_slot(base).is_some())
     };
-    let insts = || view.body().iter().flat_map(|&block| func.insts(block));
-    let bonus =
-        if context.goal == Goal::Speed && insts().any(dissolves) { FOLDING_BONUS } else { 0 };
-    let is_small_core = matches!(context.module.triple.architecture, Architecture::Riscv64(_));
-    let share = if is_small_core && context.goal == Goal::Speed { SMALL_CORE_SHARE } else { 1 };
+
+    let bonus = if context.goal == Goal::Speed && view.insts(func).any(dissolves) {
+        FOLDING_BONUS
+    } else {
+        0
+    };
+    let share =
+        if context.machine.is_small && context.goal == Goal::Speed { SMALL_CORE_SHARE } else { 1 };
     (passes == 0 || trip * (passes as usize + 1) <= (limit + bonus) / share)
         .then_some((test, passes))
+}
+
+/// The size of one trip, without what folds once the counters are constants.
+fn surviving_size(func: &Function, view: LoopView<'_>) -> usize {
+    let is_constant = |value| func.opcode(value) == Opcode::Const;
+    let is_counter = |&param: &Value| {
+        view.induction(func, param).is_some_and(|counter| is_constant(counter.start))
+    };
+    let mut folded: Vec<_> =
+        func.params(view.header()).iter().copied().filter(is_counter).collect();
+    let mut size = 0;
+    for inst in view.insts(func) {
+        let folds = |operand: &Value| is_constant(*operand) || folded.contains(operand);
+        match func.opcode(inst) {
+            opcode
+                if (opcode.is_pure() || opcode == Opcode::Branch)
+                    && func.args(inst).iter().all(folds) =>
+            {
+                folded.push(inst)
+            }
+            Opcode::Ptradd if folds(&func.arg(inst, 1)) => {}
+            _ => size += size::of_inst(func, inst),
+        }
+    }
+    size
 }

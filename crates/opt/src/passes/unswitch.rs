@@ -7,7 +7,7 @@ use sinopia_analysis::LoopView;
 use sinopia_ir::{Block, Builder, Function, Opcode};
 use smallvec::SmallVec;
 
-use crate::edit::{Duplicator, preheader};
+use crate::edit::{Duplicator, enter_either, preheader};
 use crate::{Context, Goal, Outcome, size};
 
 /// The largest loop that is copied to lose its exits, and to lose an ordinary branch.
@@ -29,7 +29,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut duplicator = Duplicator::default();
     for (view, (assumptions, are_exits)) in &chosen {
         let before = preheader(func, *view, &mut Outcome::Control);
-        func.resolve_args(func.terminator(before));
+
         let copies = duplicator.copy(func, view.body());
 
         let mut builder = Builder::before(func, func.terminator(before));
@@ -42,14 +42,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             all_hold = builder.binary(Opcode::And, all_hold, holds);
             builder.func.keep_only_edge(builder.func.succs(copies.block(block))[side]);
         }
-        let (args, position) =
-            (builder.func.edge_args(builder.func.succs(before)[0]).to_vec(), builder.position);
-        func.remove_terminator(before);
-        let edges = Builder { position, ..Builder::at_end(func, before) }.branch(
-            all_hold,
-            (copies.block(view.header()), &args),
-            (view.header(), &args),
-        );
+        let edges = enter_either(func, before, all_hold, copies.block(view.header()));
         if let [(block, side)] = assumptions[..] {
             func.keep_only_edge(func.succs(block)[1 - side]);
         }

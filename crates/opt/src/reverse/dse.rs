@@ -1,7 +1,7 @@
 //! Moves a store down past what cannot tell, and leaves a dead store of zero where it was.
 
 use sinopia_analysis::Location;
-use sinopia_ir::{Builder, Effects, Flags, Function, Opcode, Place, Value};
+use sinopia_ir::{Builder, Effects, Function, Opcode, Place, Value};
 
 use crate::{Context, Outcome};
 
@@ -11,8 +11,7 @@ const MAX_DISTANCE: usize = 8;
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let aliasing = context.analyses.aliasing(func, context.module);
     let destination = |store: Value| {
-        let is_plain =
-            func.opcode(store) == Opcode::Store && !func.flags(store).contains(Flags::VOLATILE);
+        let is_plain = func.opcode(store) == Opcode::Store && !func.is_volatile(store);
         let location = is_plain.then(|| Location::written_by(func, store))??;
         let is_blind = |&later: &Value| {
             !func.effects(later).contains(Effects::MAY_NOT_CONTINUE)

@@ -18,12 +18,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         if builder.func.opcode(inst) == Opcode::Store {
             func.remove(inst);
         } else {
-            let mut vector = builder.cast(Opcode::Splat, ty, lanes[0]);
-            for (index, &lane) in (0..).zip(&lanes).skip(1) {
-                let index = builder.func.int(Type::I8, index);
-                vector =
-                    builder.inst(Opcode::InsertLane, Flags::empty(), ty, &[vector, lane, index]);
-            }
+            let vector = builder.vector(ty, &lanes);
             func.replace(inst, vector);
             known.insert(vector, lanes);
         }
@@ -35,7 +30,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
 /// The vector that `inst` works on, if it does the same to each lane.
 fn vector_type(func: &Function, inst: Value) -> Option<Type> {
     let ty = match func.opcode(inst).shape() {
-        _ if func.flags(inst).contains(Flags::VOLATILE) => return None,
+        _ if func.is_volatile(inst) => return None,
         Shape::Store => func.ty(func.arg(inst, 1)),
         Shape::Load | Shape::Unary(Class::Float) | Shape::Binary(Class::Int | Class::Float) => {
             func.ty(inst)
@@ -58,10 +53,7 @@ fn one_lane(
     let operands = expr.map(|operand| match (builder.func.ty(operand), known.get(&operand)) {
         (Type::PTR, _) => builder.offset(operand, offset.into()),
         (_, Some(lanes)) => lanes[index as usize],
-        (vector, None) => {
-            let index = builder.func.int(Type::I8, index.into());
-            builder.inst(Opcode::ExtractLane, Flags::empty(), vector.lane(), &[operand, index])
-        }
+        (_, None) => builder.lane(operand, index),
     });
     let lane = builder.inst(expr.opcode, Flags::empty(), expr.ty.lane(), operands.operands());
     if expr.opcode.has_access() {

@@ -11,7 +11,7 @@ use sinopia_search::{Budget, Fibo, Objective, Outcome, Progress, Search};
 
 use super::timing::{Estimate, Executable, RunTime, Runs, in_turns};
 use super::{Figures, code_bytes, has_main};
-use crate::backend::cpu_model;
+use crate::backend::{cpu_model, pass_options};
 use crate::{Compiler, Error, Format, Options, Report};
 
 /// The environment variable that names LLVM's `opt`.
@@ -135,7 +135,12 @@ fn plain_search<'p>(
     progress: &'p Progress,
 ) -> Result<Search<'p>, Error> {
     let mut search = Search::new(options.level, cpu_model(module, options)?, progress);
-    (search.options.parallel, search.options.verify) = (parallel, options.verify);
+    search.options = sinopia_opt::Options {
+        time_passes: false,
+        stats: false,
+        print_changed: false,
+        ..pass_options(module, options, parallel)
+    };
     if let Some(passes) = &options.passes {
         (search.pipeline, search.level) = ((passes.clone(), passes.to_string()), None);
     }

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData
 use sinopia_abi::Abi;
 use sinopia_codegen::lower::{chunks, is_near, is_thread_local, small_length};
 use sinopia_codegen::rooms;
-use sinopia_ir::{Block, Flags, Opcode, Slot, Symbol, Value};
+use sinopia_ir::{Block, Opcode, Slot, Symbol, Value};
 use smallvec::SmallVec;
 
 use super::{Translator, container};
@@ -86,7 +86,7 @@ impl Translator<'_> {
     }
 
     fn flags(&self, inst: Value) -> MemFlagsData {
-        if self.ir.flags(inst).contains(Flags::VOLATILE) { VOLATILE } else { ORDINARY }
+        if self.ir.is_volatile(inst) { VOLATILE } else { ORDINARY }
     }
 
     /// The widest fast access to memory of this alignment, and whether it may be misaligned.

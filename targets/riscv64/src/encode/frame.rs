@@ -128,9 +128,16 @@ impl Encoder<'_, '_> {
         if let Some(epilogue) = self.0.epilogue.filter(|_| self.0.framed) {
             return self.0.code.branch(Riscv64::ALWAYS, epilogue);
         }
-        if std::mem::take(&mut self.0.framed) {
+        if self.0.framed {
             let epilogue = *self.0.epilogue.insert(self.0.code.new_label());
             self.0.code.bind(epilogue);
+        }
+        self.epilogue();
+        self.put(Jalr, [ZERO, RA, ZERO], 0);
+    }
+
+    pub(super) fn epilogue(&mut self) {
+        if std::mem::take(&mut self.0.framed) {
             let (first, total) = self.extent();
             if self.0.frame.frame_pointer {
                 self.add(SP, FP, -first);
@@ -147,7 +154,6 @@ impl Encoder<'_, '_> {
             }
             self.step(first, 0);
         }
-        self.put(Jalr, [ZERO, RA, ZERO], 0);
     }
 
     pub(crate) fn restate_unwind(&mut self) {

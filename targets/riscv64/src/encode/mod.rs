@@ -15,7 +15,7 @@ use crate::isa::Mnemonic::{self, *};
 use crate::isa::immediate::split;
 use crate::isa::{FP, Instruction, RA, SCRATCH, SP, TP, ZERO};
 use crate::op::{Base, Kind, Op};
-use crate::registers::{is_float, number};
+use crate::registers::{TAIL_CALLEE, is_float, number};
 
 pub(crate) struct Encoder<'a, 'f>(pub(crate) &'a mut Emission<'f, Riscv64>);
 
@@ -183,27 +183,33 @@ impl Encoder<'_, '_> {
             Kind::FrameAddress => self.add(to, FP, -i64::from(self.0.frame.adjoining)),
             Kind::SaveStack => self.add(to, SP, 0),
             Kind::RestoreStack => self.add(SP, a, 0),
-            Kind::Call | Kind::ShortCall => match op.base {
-                Base::Near(callee) if op.kind == Kind::ShortCall => {
-                    self.put_relocated(
-                        Jal.of([RA, ZERO, ZERO], 0),
-                        RelocationKind::ShortCall,
-                        callee,
-                        0,
-                    );
-                }
-                Base::Near(callee) => {
-                    self.put_relocated(
-                        Auipc.of([RA, ZERO, ZERO], 0),
-                        RelocationKind::Call,
-                        callee,
-                        0,
-                    );
-                    Jalr.of([RA, RA, ZERO], 0).encode_wide(&mut self.0.code.bytes);
-                }
-                _ => self.put(Jalr, [RA, a, ZERO], 0),
-            },
+            Kind::Call { is_short, is_last } => self.call(op.base, a, is_short, is_last),
             Kind::Return => self.ret(),
+        }
+    }
+
+    fn call(&mut self, base: Base, address: u8, is_short: bool, is_last: bool) {
+        if is_last {
+            self.epilogue();
+        }
+        let (link, page) = if is_last { (ZERO, number(TAIL_CALLEE)) } else { (RA, RA) };
+        match base {
+            Base::Near(callee) if is_short => self.put_relocated(
+                Jal.of([link, ZERO, ZERO], 0),
+                RelocationKind::ShortCall,
+                callee,
+                0,
+            ),
+            Base::Near(callee) => {
+                self.put_relocated(
+                    Auipc.of([page, ZERO, ZERO], 0),
+                    RelocationKind::Call,
+                    callee,
+                    0,
+                );
+                Jalr.of([link, page, ZERO], 0).encode_wide(&mut self.0.code.bytes);
+            }
+            _ => self.put(Jalr, [link, address, ZERO], 0),
         }
     }
 

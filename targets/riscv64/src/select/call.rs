@@ -13,7 +13,7 @@ use super::float::precision;
 use super::{Address, Selector};
 use crate::isa::Mnemonic::*;
 use crate::op::{Base, Kind, Op};
-use crate::registers::{ARGUMENTS, CALLER_SAVED, float_argument};
+use crate::registers::{ARGUMENTS, CALLER_SAVED, TAIL_CALLEE, float_argument};
 
 type Operands = SmallVec<[Operand; 8]>;
 
@@ -131,7 +131,7 @@ impl Selector<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn call(&mut self, inst: Value) -> Result<(), Error> {
+    pub(crate) fn call(&mut self, inst: Value, is_last: bool) -> Result<(), Error> {
         let ir = self.ir;
         let call = ir.as_call(inst).expect("a call");
         let signature = self.module.signature(call.signature);
@@ -150,15 +150,17 @@ impl Selector<'_, '_> {
         }
         self.use_outgoing(end, 8);
 
-        let (mut op, mut operands) = (Op::new(Kind::Call, 0), Operands::new());
+        let (mut op, mut operands) =
+            (Op::new(Kind::Call { is_short: false, is_last }, 0), Operands::new());
         match ir.as_symbol(call.callee).filter(|&symbol| !is_thread_local(self.module, symbol)) {
             Some(symbol) => {
                 op.base = Base::Near(Referent::Symbol(symbol));
-                op.kind = if self.is_in_reach(symbol) { Kind::ShortCall } else { Kind::Call };
+                op.kind = Kind::Call { is_short: self.is_in_reach(symbol), is_last };
             }
             None => {
                 op.numbers[0] = None;
-                operands.push(Operand::new(self.reg(call.callee), Role::Use));
+                let callee = Operand::new(self.reg(call.callee), Role::Use);
+                operands.push(if is_last { callee.at(TAIL_CALLEE) } else { callee });
             }
         }
         let mut copies = copies.into_iter();
@@ -178,6 +180,10 @@ impl Selector<'_, '_> {
                 reg = self.float_unary(ty, [FmvXW, FmvXD], reg);
             }
             operands.push(Operand::new(reg, Role::Use).at(register(location).0));
+        }
+        if is_last {
+            self.emit(op, operands);
+            return Ok(());
         }
         let mut arrivals = Arrivals::new();
         for (value, location) in ir.results(inst).zip(result_locations(&signature.results)?) {
@@ -210,7 +216,10 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn call_library(&mut self, name: &'static str, args: [VReg; 3]) {
-        let op = Op { base: Base::Near(Referent::Library(name)), ..Op::new(Kind::Call, 0) };
+        let op = Op {
+            base: Base::Near(Referent::Library(name)),
+            ..Op::new(Kind::Call { is_short: false, is_last: false }, 0)
+        };
         let args = args.into_iter().zip(ARGUMENTS);
         self.finish_call(op, args.map(|(arg, reg)| Operand::new(arg, Role::Use).at(reg)).collect());
     }

@@ -156,11 +156,22 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(crate) fn jump_table(&mut self, index: VReg, table: u32) {
+    pub(crate) fn test_bit_and_branch(&mut self, mask: i64, index: VReg) {
+        let shifted = self.instruction(Srl, &[Imm(mask), Reg(index)]);
+        let bit = self.by(Opcode::And, shifted, 1);
+        self.branch(Condition::is_set(bit, true));
+    }
+
+    /// An entry of a table in the pool, and the address of that table.
+    pub(crate) fn table_entry(&mut self, index: VReg, table: u32) -> (VReg, VReg) {
         let table = self.constant_address(Base::Near(Referent::Pool), table.into());
         let offset = self.by(Opcode::Shl, index, 2);
         let entry = self.with(Opcode::Add, offset, table);
-        let distance = self.load_chunk(Address::in_reg(entry, 0), 4, true);
+        (self.load_chunk(Address::in_reg(entry, 0), 4, true), table)
+    }
+
+    pub(crate) fn jump_table(&mut self, index: VReg, table: u32) {
+        let (distance, table) = self.table_entry(index, table);
         let target = self.with(Opcode::Add, distance, table);
         self.operation(Op::new(Kind::Plain(Jalr), 0), None, &[Reg(target)]);
     }

@@ -5,7 +5,7 @@ use sinopia_codegen::Source::{self, Imm, Reg};
 use sinopia_codegen::lower::{chunks, is_near};
 use sinopia_codegen::mir::{Effects, VReg};
 use sinopia_codegen::registers::Class;
-use sinopia_ir::{Flags, Opcode, Type, Value};
+use sinopia_ir::{Opcode, Type, Value};
 
 use super::Selector;
 use super::float::precision;
@@ -141,11 +141,7 @@ impl Selector<'_, '_> {
 
     /// A volatile load is kept in order with others, as a store is.
     fn load_effects(&self, inst: Value) -> Effects {
-        if self.ir.flags(inst).contains(Flags::VOLATILE) {
-            Effects::STORE
-        } else {
-            Effects::empty()
-        }
+        if self.ir.is_volatile(inst) { Effects::STORE } else { Effects::empty() }
     }
 
     /// The `bytes` that the load `inst` reads, extended.

@@ -155,7 +155,7 @@ impl Selector<'_, '_> {
     fn select_effect(&mut self, inst: Value) -> Result<(), Error> {
         match self.ir.opcode(inst) {
             Opcode::Store => self.store(inst),
-            Opcode::Call => self.call(inst)?,
+            Opcode::Call => self.call(inst, false)?,
             Opcode::Memcpy | Opcode::Memmove | Opcode::Memset => self.block_operation(inst),
             Opcode::Fence => self.barrier(Kind::Plain(Mnemonic::Fence)),
             Opcode::LightFence => self.barrier(Kind::Plain(Mnemonic::FenceTso)),

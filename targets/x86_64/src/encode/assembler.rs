@@ -7,7 +7,7 @@ use sinopia_codegen::Relocation;
 use sinopia_codegen::buffer::CodeBuffer;
 
 use crate::op::Size::{self, Byte, Long, Quad, Word};
-use crate::op::{Alu, Cond, Count, Float, Probe, Shift};
+use crate::op::{Alu, Cond, Count, Probe, Shift};
 
 /// Registers as their encodings.
 pub(super) struct Plain;
@@ -70,6 +70,7 @@ pub(super) struct Assembler<'a> {
     pub(super) reference: Option<Relocation>,
     /// Whether the next four bytes are such an address.
     at_reference: bool,
+    pub(super) has_avx: bool,
 }
 
 impl CodeSink for Assembler<'_> {
@@ -222,8 +223,8 @@ pub(super) fn padding(mut size: u32, text: &mut Vec<u8>) {
 }
 
 impl<'a> Assembler<'a> {
-    pub(super) fn new(code: &'a mut CodeBuffer) -> Self {
-        Assembler { code, reference: None, at_reference: false }
+    pub(super) fn new(code: &'a mut CodeBuffer, has_avx: bool) -> Self {
+        Assembler { code, has_avx, reference: None, at_reference: false }
     }
 
     /// Copies or loads `size` bytes and extends them with zeros. Zero is made by changing the flags.
@@ -295,7 +296,7 @@ impl<'a> Assembler<'a> {
             (Probe::BitTest, ..) => put!(self, size => btl_mr | btq_mr(a.reg(), b.reg())),
             (Probe::X87 { top_first }, ..) => self.x87_compare(top_first),
             (Probe::FloatCompare, ..) => {
-                put!(self, size => ucomiss_a | ucomisd_a(a.reg(), b.xmm()))
+                put!(&mut self.sse_move(size), size => ucomiss_a | ucomisd_a(a.reg(), b.xmm()))
             }
         }
     }
@@ -383,40 +384,6 @@ impl<'a> Assembler<'a> {
             Count::LeadingZeros => put!(self, size => lzcntl_rm | lzcntq_rm(to, from.gpr())),
             Count::TrailingZeros => put!(self, size => tzcntl_a | tzcntq_a(to, from.gpr())),
             Count::Ones => put!(self, size => popcntl_rm | popcntq_rm(to, from.gpr())),
-        }
-    }
-
-    /// Copies a whole register, loads `size` bytes, or makes zero.
-    pub(super) fn float_load(&mut self, size: Size, to: u8, from: Arg) {
-        match (from, size) {
-            (Arg::Imm(_), _) => put!(self, xorps_a(to, to)),
-            (Arg::Reg(from), _) => put!(self, movaps_a(to, from)),
-            (_, Size::Octa) => put!(self, movups_a(to, from.xmm())),
-            _ => put!(self, size => movss_a_m | movsd_a_m(to, from.address())),
-        }
-    }
-
-    pub(super) fn float_store(&mut self, size: Size, to: Arg, from: u8) {
-        match size {
-            Size::Octa => put!(self, movups_b(to.xmm(), from)),
-            _ => put!(self, size => movss_c_m | movsd_c_m(to.address(), from)),
-        }
-    }
-
-    pub(super) fn float(&mut self, float: Float, size: Size, to: u8, from: Arg) {
-        let from = from.xmm();
-        match float {
-            Float::Add => put!(self, size => addss_a | addsd_a(to, from)),
-            Float::Sub => put!(self, size => subss_a | subsd_a(to, from)),
-            Float::Mul => put!(self, size => mulss_a | mulsd_a(to, from)),
-            Float::Div => put!(self, size => divss_a | divsd_a(to, from)),
-            Float::Min => put!(self, size => minss_a | minsd_a(to, from)),
-            Float::Max => put!(self, size => maxss_a | maxsd_a(to, from)),
-            Float::Mask(predicate) => put!(self, size => cmpss_a | cmpsd_a(to, from, predicate)),
-            Float::And => put!(self, andps_a(to, from)),
-            Float::AndNot => put!(self, andnps_a(to, from)),
-            Float::Or => put!(self, orps_a(to, from)),
-            Float::Xor => put!(self, xorps_a(to, from)),
         }
     }
 }

@@ -3,7 +3,6 @@
 //! Below the return address come `rbp` if it is the frame pointer, the saved registers, padding, and
 //! the frame proper.
 
-use cranelift_assembler_x64::inst;
 use sinopia_codegen::UnwindRule::{Cfa, CfaOffset, Restored, Saved};
 use sinopia_codegen::frame::PROBE_INTERVAL;
 use sinopia_codegen::registers::Reg;
@@ -145,7 +144,7 @@ impl Encoder<'_> {
         self.asm.code.bind(done);
     }
 
-    pub(super) fn ret(&mut self) {
+    pub(super) fn epilogue(&mut self) {
         if std::mem::take(self.framed) {
             let (has_pointer, (pushed, reserved)) = (self.frame.frame_pointer, self.extent());
             if has_pointer {
@@ -164,7 +163,6 @@ impl Encoder<'_> {
                 }
             }
         }
-        inst::retq_zo::new().encode(&mut self.asm);
     }
 
     pub(crate) fn restate_unwind(&mut self) {

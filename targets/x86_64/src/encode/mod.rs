@@ -4,15 +4,18 @@
 //! a comparison is left out because the flags already hold its answer.
 
 mod assembler;
+mod float;
 mod frame;
 mod operands;
 mod system;
 mod vector;
+mod vex;
 
 use cranelift_assembler_x64::inst;
 use sinopia_codegen::buffer::{BranchEncoding, Label};
 use sinopia_codegen::frame::Frame;
 use sinopia_codegen::mir::{Allocation, Function, Move, Operand, Place, Step};
+use sinopia_codegen::registers::Class;
 use sinopia_codegen::{Emission, Relocation, RelocationKind};
 
 use self::assembler::{Arg, Assembler, TRAP, put};
@@ -68,7 +71,7 @@ pub(crate) struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     pub(crate) fn new(cx: &'a mut Emission<X86_64>) -> Self {
         let Emission { func, ops, allocation, frame, block, next, .. } = *cx;
-        let (asm, framed) = (Assembler::new(cx.code), &mut cx.framed);
+        let (asm, framed) = (Assembler::new(cx.code, cx.target.v3), &mut cx.framed);
         Encoder { asm, func, ops, allocation, frame, framed, block, next, flags: Flags::Unknown }
     }
 
@@ -98,7 +101,11 @@ impl<'a> Encoder<'a> {
     }
 
     fn transfer(&mut self, copy: Move) {
-        let size = if self.func.values[copy.value].bytes == 16 { Size::Octa } else { Size::Quad };
+        let size = match self.func.values[copy.value].bytes {
+            32 => Size::Pair,
+            16 => Size::Octa,
+            _ => Size::Quad,
+        };
         match (copy.from, copy.to) {
             (Place::Constant(value), Place::Reg(to)) => {
                 let recipe = &self.ops[self.func.values[value].recipe as usize];
@@ -130,6 +137,11 @@ impl<'a> Encoder<'a> {
         let result = operands.first().filter(|first| first.is_def());
         let mut rest = operands[usize::from(result.is_some())..].iter();
         let [a, b] = self.inputs(op, &mut rest);
+        if matches!(op.kind, Kind::Call | Kind::TailCall | Kind::Return)
+            && self.func.widest_bytes(Class::Float) > 16
+        {
+            self.asm.clear_high_halves();
+        }
         match op.kind {
             Kind::Entry | Kind::Barrier => {}
             Kind::VariadicEntry(named) => self.save_arguments(named),
@@ -143,12 +155,19 @@ impl<'a> Encoder<'a> {
                 self.asm.alu(alu, op.size, a, b);
             }
             Kind::Call => self.call(op, a),
+            Kind::TailCall => {
+                self.epilogue();
+                self.call(op, a);
+            }
             Kind::Branch(test) => {
                 self.probe(test, a, b);
                 self.branch(test.cond);
             }
             Kind::JumpIndirect => put!(&mut self.asm, jmpq_m(a.gpr())),
-            Kind::Return => self.ret(),
+            Kind::Return => {
+                self.epilogue();
+                inst::retq_zo::new().encode(&mut self.asm);
+            }
             Kind::Trap => inst::ud2_zo::new(TRAP).encode(&mut self.asm),
             _ => self.compute(op, number(operands[0].reg), a, b, rest.as_slice()),
         }
@@ -160,8 +179,13 @@ impl<'a> Encoder<'a> {
             Some(referent) => {
                 let kind = RelocationKind::Call;
                 self.asm.code.relocate(Relocation { offset: 1, kind, referent, addend: -4 });
-                inst::callq_d::new(0).encode(&mut self.asm);
+                if op.kind == Kind::TailCall {
+                    inst::jmp_d32::new(0).encode(&mut self.asm);
+                } else {
+                    inst::callq_d::new(0).encode(&mut self.asm);
+                }
             }
+            None if op.kind == Kind::TailCall => put!(&mut self.asm, jmpq_m(callee.gpr())),
             None => put!(&mut self.asm, callq_m(callee.gpr())),
         }
     }
@@ -302,45 +326,6 @@ impl<'a> Encoder<'a> {
                 self.allocate(to);
             }
             other => unreachable!("{other:?} computes no integer"),
-        }
-    }
-
-    fn compute_float(&mut self, op: &Op, to: u8, a: Arg, b: Arg) {
-        let size = op.size;
-        // These keep the rest of their destination, and would wait for whatever last wrote it.
-        let merges = match op.kind {
-            Kind::SquareRoot | Kind::Reprecise => a != Arg::Reg(to),
-            kind => matches!(kind, Kind::IntToFloat(_)),
-        };
-        if merges {
-            self.asm.float_load(size, to, Arg::Imm(0));
-        }
-        if let Kind::Float(float) = op.kind {
-            let b = self.two_address(
-                op,
-                to,
-                a,
-                b,
-                float.commutes() && (size != Size::Octa || matches!(b, Arg::Reg(_))),
-            );
-            return self.asm.float(float, size, to, b);
-        }
-        let asm = &mut self.asm;
-        match op.kind {
-            Kind::SquareRoot => put!(asm, size => sqrtss_a | sqrtsd_a(to, a.xmm())),
-            Kind::Reprecise => put!(asm, size => cvtsd2ss_a | cvtss2sd_a(to, a.xmm())),
-            Kind::IntToFloat(Size::Long) => {
-                put!(asm, size => cvtsi2ssl_a | cvtsi2sdl_a(to, a.gpr()))
-            }
-            Kind::IntToFloat(_) => put!(asm, size => cvtsi2ssq_a | cvtsi2sdq_a(to, a.gpr())),
-            Kind::FloatToInt(Size::Long) => {
-                put!(asm, size => cvttss2si_a | cvttss2si_aq(to, a.xmm()))
-            }
-            Kind::FloatToInt(_) => put!(asm, size => cvttsd2si_a | cvttsd2si_aq(to, a.xmm())),
-            Kind::BitsToFloat => put!(asm, size => movd_a | movq_a(to, a.gpr())),
-            Kind::FloatToBits => put!(asm, size => movd_b | movq_b(to, a.reg())),
-            Kind::X87(operation) => asm.x87(operation, size, Arg::Reg(to)),
-            _ => asm.float_load(size, to, a),
         }
     }
 

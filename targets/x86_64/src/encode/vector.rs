@@ -1,51 +1,88 @@
-//! The packed instructions of SSE2.
+//! The packed instructions of SSE2, and those of AVX2 that move the halves of a pair.
 
 use sinopia_ir::{Opcode, Type};
 
 use super::Encoder;
 use super::assembler::{Arg, Assembler, put};
-use crate::op::{Op, Packed};
+use crate::op::{Op, Packed, Size};
 
-/// The operand of `pshufd` that repeats the lane `index` of 32 or 64 bits.
-fn repeating(lane: Type, index: u8) -> u8 {
-    if lane.bits() == 64 { 0x44 + 0xaa * index } else { 0x55 * index }
-}
+const PERMUTE_WORDS: u8 = 0x00;
+const INSERT_HALF: u8 = 0x18;
+const EXTRACT_HALF: u8 = 0x19;
 
 impl Encoder<'_> {
     pub(super) fn packed(&mut self, op: &Op, packed: Packed, lane: Type, to: u8, [a, b]: [Arg; 2]) {
-        let number = op.imm as u8;
+        let (number, size) = (op.imm as u8, op.size);
         match packed {
             Packed::Lanewise(opcode) => {
-                let b = self.two_address(op, to, a, b, opcode.swapped() == Some(opcode));
-                self.asm.lanewise(opcode, lane, to, b, number);
+                let (first, b) = self.sources(op, to, [a, b], opcode.swapped() == Some(opcode));
+                self.asm.lanewise(opcode, (lane, size), [to, first], b, number);
             }
             Packed::Splat if lane.bits() <= 16 => {
                 self.two_address(op, to, a, b, false);
                 if lane == Type::I8 {
-                    put!(&mut self.asm, punpcklbw_a(to, to));
+                    put!(&mut self.asm.sse(size, to), punpcklbw_a(to, to));
                 }
-                put!(&mut self.asm, pshuflw_a(to, to, 0));
-                put!(&mut self.asm, pshufd_a(to, to, 0));
+                put!(&mut self.asm.sse_move(size), pshuflw_a(to, to, 0));
+                put!(&mut self.asm.sse_move(size), pshufd_a(to, to, 0));
             }
-            Packed::Splat | Packed::ToFront => {
-                put!(&mut self.asm, pshufd_a(to, a.reg(), repeating(lane, number)));
+            Packed::Splat => put!(
+                &mut self.asm.sse_move(size),
+                pshufd_a(to, a.reg(), if lane.bits() == 64 { 0x44 } else { 0 })
+            ),
+            Packed::Shuffle => put!(&mut self.asm.sse_move(size), pshufd_a(to, a.reg(), number)),
+            Packed::ExtractWord => {
+                put!(&mut self.asm.sse_move(size), pextrw_a(to, a.reg(), number))
             }
-            Packed::ExtractWord => put!(&mut self.asm, pextrw_a(to, a.reg(), number)),
-            Packed::Insert => match (self.two_address(op, to, a, b, false).reg(), lane, number) {
-                (word, Type::I16, _) => put!(&mut self.asm, pinsrw_a(to, word, number)),
-                (scalar, _, 0) => put!(&mut self.asm, movsd_a_r(to, scalar)),
-                (scalar, ..) => put!(&mut self.asm, punpcklqdq_a(to, scalar)),
-            },
+            Packed::Insert | Packed::Join => {
+                let (first, scalar) = self.sources(op, to, [a, b], false);
+                let (sse, scalar) = (&mut self.asm.sse(size, first), scalar.reg());
+                match lane.bits() {
+                    16 => put!(sse, pinsrw_a(to, scalar, number)),
+                    32 => put!(sse, punpckldq_a(to, scalar)),
+                    _ if packed == Packed::Insert && number == 0 => {
+                        put!(sse, movsd_a_r(to, scalar))
+                    }
+                    _ => put!(sse, punpcklqdq_a(to, scalar)),
+                }
+            }
+            Packed::Repeat => self.asm.across_halves(INSERT_HALF, false, [to, a.reg(), a.reg()], 1),
+            Packed::Spread => self.asm.across_halves(PERMUTE_WORDS, true, [to, 0, a.reg()], 0x50),
+            Packed::High => self.asm.across_halves(EXTRACT_HALF, false, [a.reg(), 0, to], 1),
+            Packed::Extend { signed } => {
+                let (sse, from) = (&mut self.asm.sse_move(size), a.reg());
+                match (lane.bits(), signed) {
+                    (8, false) => put!(sse, pmovzxbw_a(to, from)),
+                    (8, true) => put!(sse, pmovsxbw_a(to, from)),
+                    (16, false) => put!(sse, pmovzxwd_a(to, from)),
+                    (16, true) => put!(sse, pmovsxwd_a(to, from)),
+                    (_, false) => put!(sse, pmovzxdq_a(to, from)),
+                    (_, true) => put!(sse, pmovsxdq_a(to, from)),
+                }
+            }
         }
     }
 }
 
 impl Assembler<'_> {
-    fn lanewise(&mut self, opcode: Opcode, lane: Type, to: u8, from: Arg, count: u8) {
+    fn lanewise(
+        &mut self,
+        opcode: Opcode,
+        (lane, size): (Type, Size),
+        [to, first]: [u8; 2],
+        from: Arg,
+        count: u8,
+    ) {
+        let (sse, to) = match opcode {
+            // A shift names its source where the others name their destination.
+            Opcode::Shl | Opcode::Lshr | Opcode::Ashr => (&mut self.sse(size, to), first),
+            Opcode::Sqrt | Opcode::Sitofp => (&mut self.sse_move(size), to),
+            _ => (&mut self.sse(size, first), to),
+        };
         macro_rules! forms {
             ($($opcodes:ident($operand:expr): $($bits:pat => $form:ident),*;)*) => {
                 match (opcode, lane.bits()) {
-                    $($((Opcode::$opcodes, $bits) => put!(self, $form(to, $operand)),)*)*
+                    $($((Opcode::$opcodes, $bits) => put!(sse, $form(to, $operand)),)*)*
                     _ => unreachable!("`{}` does not work on lanes of {lane}", opcode.name()),
                 }
             };
@@ -54,12 +91,12 @@ impl Assembler<'_> {
         let predicate = u8::from(opcode == Opcode::LanesGreater);
         match (opcode, lane) {
             (Opcode::LanesEqual | Opcode::LanesGreater, Type::F32) => {
-                return put!(self, cmpps_a(to, from.xmm(), predicate));
+                return put!(sse, cmpps_a(to, from.xmm(), predicate));
             }
             (Opcode::LanesEqual | Opcode::LanesGreater, Type::F64) => {
-                return put!(self, cmppd_a(to, from.xmm(), predicate));
+                return put!(sse, cmppd_a(to, from.xmm(), predicate));
             }
-            (Opcode::EvenLanes, Type::I32) => return put!(self, shufps_a(to, from.xmm(), 0x88)),
+            (Opcode::EvenLanes, Type::I32) => return put!(sse, shufps_a(to, from.xmm(), 0x88)),
             _ => {}
         }
         forms! {
@@ -69,7 +106,7 @@ impl Assembler<'_> {
             LanesEqual(from.xmm()): 8 => pcmpeqb_a, 16 => pcmpeqw_a, 32 => pcmpeqd_a;
             LanesGreater(from.xmm()): 8 => pcmpgtb_a, 16 => pcmpgtw_a, 32 => pcmpgtd_a;
             MulLowHalves(from.xmm()): 64 => pmuludq_a;
-            Sitofp(to): 32 => cvtdq2ps_a;
+            Sitofp(first): 32 => cvtdq2ps_a;
             Add(from.xmm()): 8 => paddb_a, 16 => paddw_a, 32 => paddd_a, 64 => paddq_a;
             Sub(from.xmm()): 8 => psubb_a, 16 => psubw_a, 32 => psubd_a, 64 => psubq_a;
             And(from.xmm()): _ => pand_a;
@@ -89,7 +126,7 @@ impl Assembler<'_> {
             Fsub(from.xmm()): 32 => subps_a, 64 => subpd_a;
             Fmul(from.xmm()): 32 => mulps_a, 64 => mulpd_a;
             Fdiv(from.xmm()): 32 => divps_a, 64 => divpd_a;
-            Sqrt(to): 32 => sqrtps_a, 64 => sqrtpd_a;
+            Sqrt(first): 32 => sqrtps_a, 64 => sqrtpd_a;
         }
     }
 }

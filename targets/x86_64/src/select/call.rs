@@ -4,12 +4,12 @@ use sinopia_codegen::Error;
 use sinopia_codegen::lower::{class_of, is_thread_local};
 use sinopia_codegen::mir::{Effects, Operand, Role, VReg};
 use sinopia_codegen::registers::{Class, Reg};
-use sinopia_ir::{Param, Passing, Type, Value};
+use sinopia_ir::{Param, Passing, Signature, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Address, Draft, Input, Selector};
 use crate::op::{Base, Kind, Library, Memory, Size};
-use crate::registers::{ARGUMENTS, CALLER_SAVED, RAX, RESULTS, SAVE_AREA, SAVE_AREA_BYTES};
+use crate::registers::{ARGUMENTS, CALLER_SAVED, R11, RAX, RESULTS, SAVE_AREA, SAVE_AREA_BYTES};
 
 #[derive(Clone, Copy)]
 enum Location {
@@ -56,6 +56,13 @@ impl Assigner {
             )),
         }
     }
+}
+
+/// The bytes of arguments that `signature` passes on the stack.
+pub(crate) fn stack_bytes(signature: &Signature) -> u64 {
+    let mut assigner = Assigner::new(ARGUMENTS);
+    signature.params.iter().for_each(|param| _ = assigner.next(param));
+    assigner.stack
 }
 
 impl Selector<'_, '_> {
@@ -151,7 +158,8 @@ impl Selector<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn call(&mut self, inst: Value) -> Result<(), Error> {
+    /// `kind` is a call, or a tail call.
+    pub(crate) fn call(&mut self, inst: Value, kind: Kind) -> Result<(), Error> {
         let (ir, module) = (self.ir, self.module);
         let call = ir.as_call(inst).expect("a call");
         let signature = module.signature(call.signature);
@@ -167,9 +175,14 @@ impl Selector<'_, '_> {
         }
         self.use_outgoing(assigner.stack, assigner.align);
 
-        let mut draft = Draft::new(Kind::Call, Size::Quad);
+        let mut draft = Draft::new(kind, Size::Quad);
         match ir.as_symbol(call.callee).filter(|&symbol| !is_thread_local(module, symbol)) {
             Some(symbol) => draft.op.memory = Memory::at(Base::Symbol(symbol), 0),
+            // The epilogue comes between, and restores other registers.
+            None if kind == Kind::TailCall => {
+                draft.input(Input::Reg(self.reg(call.callee)), Role::Use);
+                draft.operands[0] = draft.operands[0].at(R11);
+            }
             None => {
                 let callee = self.reg_or_memory(call.callee, Size::Quad);
                 draft.input_or_memory(callee, Role::Use);
@@ -181,6 +194,10 @@ impl Selector<'_, '_> {
         if signature.fixed_params.is_some() {
             let floats = self.integer(assigner.taken[Class::Float as usize] as i64);
             draft.operand(Operand::new(floats, Role::Use).at(RAX));
+        }
+        if kind == Kind::TailCall {
+            self.finish(None, &draft);
+            return Ok(());
         }
         let mut assigner = Assigner::new(RESULTS);
         for (result, value) in signature.results.iter().zip(ir.results(inst)) {

@@ -213,10 +213,26 @@ impl Selector<'_, '_> {
         self.choose(Class::Int, size, condition, a, negated)
     }
 
-    pub(crate) fn jump_table(&mut self, index: VReg, table: u32) {
+    pub(crate) fn test_bit_and_branch(&mut self, mask: i64, index: VReg) {
+        let mask = Input::Reg(self.integer(mask));
+        self.branch(Condition::new(
+            Probe::BitTest,
+            Size::Quad,
+            Cond::BELOW,
+            mask,
+            Input::Reg(index),
+        ));
+    }
+
+    /// An entry of a table in the pool, and the address of that table.
+    pub(crate) fn table_entry(&mut self, index: VReg, table: u32) -> (VReg, VReg) {
         let table = self.constant_address(Base::Pool, table as i32);
         let entry = Input::Memory(Address::in_reg(table, 0).indexed(index, 2));
-        let distance = self.convert(Class::Int, Kind::SignExtend(Size::Long), Size::Quad, entry);
+        (self.convert(Class::Int, Kind::SignExtend(Size::Long), Size::Quad, entry), table)
+    }
+
+    pub(crate) fn jump_table(&mut self, index: VReg, table: u32) {
+        let (distance, table) = self.table_entry(index, table);
         let target = self.binary(Opcode::Add, Size::Quad, distance, Input::Reg(table));
         self.finish(
             None,

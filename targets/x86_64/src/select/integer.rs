@@ -130,7 +130,7 @@ impl Selector<'_, '_> {
                 }
                 draft.input(Input::Reg(a), Role::Tied).input(Imm(count), Role::Use)
             }
-            _ if self.target.bmi && !matches!(shift, Shift::RotateLeft | Shift::RotateRight) => {
+            _ if self.target.v3 && !matches!(shift, Shift::RotateLeft | Shift::RotateRight) => {
                 draft.op.kind = Kind::ShiftAny(shift);
                 draft.input_or_memory(Input::Reg(a), Role::Use).input(count, Role::Use)
             }
@@ -274,11 +274,11 @@ impl Selector<'_, '_> {
             Opcode::Popcnt => {
                 count_ones(size.bits(), a, |opcode, a, b| self.binary(opcode, size, a, b.into()))
             }
-            Opcode::Ctz if self.target.bmi && bits == size.bits() => {
+            Opcode::Ctz if self.target.v3 && bits == size.bits() => {
                 count(self, Count::TrailingZeros, a)
             }
             Opcode::Ctz => scan(self, false, bits.into()),
-            _ if self.target.bmi && bits == size.bits() => count(self, Count::LeadingZeros, a),
+            _ if self.target.v3 && bits == size.bits() => count(self, Count::LeadingZeros, a),
             _ => {
                 let highest = scan(self, true, (2 * size.bits() - 1).into());
                 let zeros =

@@ -4,7 +4,7 @@ use sinopia_codegen::Source;
 use sinopia_codegen::lower::class_of;
 use sinopia_codegen::mir::{Effects, Role, VReg};
 use sinopia_codegen::registers::Class;
-use sinopia_ir::{Flags, Opcode, Value};
+use sinopia_ir::{Opcode, Value};
 
 use super::integer::alu_of;
 use super::{Address, Draft, Input, Selector};
@@ -31,7 +31,7 @@ impl Selector<'_, '_> {
         let mut whole = None;
         for (offset, size) in pieces(ty.bytes()) {
             let mut draft = Draft::new(kind, size);
-            if ir.flags(inst).contains(Flags::VOLATILE) {
+            if ir.is_volatile(inst) {
                 draft.effects |= Effects::STORE;
             }
             let part =
@@ -101,7 +101,7 @@ impl Selector<'_, '_> {
         };
         let reloads = |side| self.foldable_load(ir.arg(value, side)) == Some(pointer);
         let other = match () {
-            () if self.uses(value) != 1 || ir.flags(inst).contains(Flags::VOLATILE) => {
+            () if self.uses(value) != 1 || ir.is_volatile(inst) => {
                 return false;
             }
             () if reloads(0) => ir.arg(value, 1),

@@ -12,6 +12,7 @@ mod extension;
 mod float;
 mod integer;
 mod memory;
+mod pairs;
 mod system;
 mod vector;
 mod x87;
@@ -27,6 +28,7 @@ use sinopia_ir::{Opcode, Type, Value};
 use smallvec::SmallVec;
 
 pub(crate) use self::address::Address;
+pub(crate) use self::call::stack_bytes;
 use crate::X86_64;
 use crate::op::{Form, Kind, Op, Size};
 use crate::registers::{RBP, RSP};
@@ -194,8 +196,8 @@ impl Selector<'_, '_> {
             let types = [ir.ty(inst), ir.ty(ir.arg(inst, usize::from(opcode == Store)))];
             if types.contains(&Type::F80) {
                 return self.x87(inst);
-            } else if opcode != Store && types.iter().any(|ty| ty.is_vector()) {
-                return Ok(Some(self.vector(inst)));
+            } else if types[1].is_vector() || types[0].is_vector() {
+                return Ok(self.vector(inst));
             }
         }
         Ok(Some(match opcode {
@@ -229,7 +231,7 @@ impl Selector<'_, '_> {
             _ => {
                 match opcode {
                     Store => self.store(inst),
-                    Call => self.call(inst)?,
+                    Call => self.call(inst, Kind::Call)?,
                     Memcpy | Memmove | Memset => self.block_operation(inst),
                     StackRestore => self.restore_stack(inst),
                     VaStart => self.start_variadic(inst),

@@ -59,8 +59,14 @@ fn module(seeds: std::ops::Range<u64>) -> Module {
 fn run(cpu: &str, first_seed: u64, file: &str, write: fn(&Module, &[MachineCode]) -> Vec<u8>) {
     let count = std::env::var("SINOPIA_SEEDS").map_or(300, |count| count.parse().unwrap());
     let (module, target) = (module(first_seed..first_seed + count), X86_64::named(cpu).unwrap());
-    let options =
-        Options { schedule: true, verify: true, align_loops: true, time: false, debug: false };
+    let options = Options {
+        schedule: true,
+        verify: true,
+        for_speed: true,
+        tail_calls: true,
+        time: false,
+        debug: false,
+    };
     let mut compiler = Compiler::new(&target, options);
     let code: Vec<_> =
         module.functions().map(|func| compiler.compile(&module, func).unwrap().0).collect();

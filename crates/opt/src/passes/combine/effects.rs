@@ -1,7 +1,7 @@
 //! Simplifies the instructions that rules cannot describe: memory and control.
 
 use sinopia_analysis::split_constant_offset;
-use sinopia_ir::{Builder, Flags, Opcode, Type, Value};
+use sinopia_ir::{Builder, Opcode, Type, Value};
 
 use super::{Combiner, Facts};
 use crate::Outcome;
@@ -11,7 +11,7 @@ impl Combiner<'_> {
     #[inline]
     pub(super) fn simplify_effect(&mut self, inst: Value) {
         let changed = match self.func.opcode(inst) {
-            _ if self.func.flags(inst).contains(Flags::VOLATILE) => None,
+            _ if self.func.is_volatile(inst) => None,
             Opcode::Load => self.fold_load(inst),
             Opcode::Memcpy | Opcode::Memmove | Opcode::Memset => self.shrink_block_operation(inst),
             Opcode::Branch => self.branch_on_opposite(inst),

@@ -1,7 +1,7 @@
 //! Finds what memory holds, from the write that MemorySSA leads to.
 
 use sinopia_analysis::{Definition, Key, Location, MemoryState, Overlap, split_constant_offset};
-use sinopia_ir::{Access, Block, Builder, Flags, Function, Opcode, Type, Value};
+use sinopia_ir::{Access, Block, Builder, Function, Opcode, Type, Value};
 
 use super::Numbering;
 use crate::edit::{constant_in_data, extract, splat};
@@ -107,8 +107,8 @@ impl Numbering<'_> {
         block: Block,
         copies: usize,
     ) -> Option<Contents> {
-        let written = Location::written_by(self.func, write)
-            .filter(|_| !self.func.flags(write).contains(Flags::VOLATILE))?;
+        let written =
+            Location::written_by(self.func, write).filter(|_| !self.func.is_volatile(write))?;
         if self.func.opcode(write) == Opcode::LifetimeStart {
             return (written.object == location.object).then(|| self.arbitrary(read));
         }

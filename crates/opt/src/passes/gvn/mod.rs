@@ -11,7 +11,7 @@ mod partial;
 
 use sinopia_analysis::{Aliasing, Analyses, AvailableExpressions, Key, MemorySsa};
 use sinopia_flow::Dominators;
-use sinopia_ir::{Block, Effects, Flags, Function, Module, Opcode};
+use sinopia_ir::{Block, Effects, Function, Module, Opcode};
 
 use self::loads::{Contents, Read};
 use self::partial::{Candidate, Wanted};
@@ -75,7 +75,7 @@ impl Numbering<'_> {
                 }
                 Opcode::Call => Key::call(self.func, inst, state.as_u32())
                     .and_then(|key| self.available.find_or_add(key, inst, block)),
-                _ if self.func.flags(inst).contains(Flags::VOLATILE) => None,
+                _ if self.func.is_volatile(inst) => None,
                 Opcode::Load => {
                     let read = Read::new(self.func, inst, expr.ty);
                     match self.contents(read, state, block) {

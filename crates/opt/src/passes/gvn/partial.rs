@@ -16,7 +16,7 @@ use super::Numbering;
 use super::loads::{Contents, Read};
 use super::params::merge_congruent;
 use crate::Outcome;
-use crate::edit::absorb;
+use crate::edit::{absorb, displaced};
 
 /// How many edges the search for one instruction may follow.
 const EDGE_BUDGET: usize = 24;
@@ -338,10 +338,7 @@ fn insert(
     let value = match wanted {
         Wanted::Pure(expr) => builder.expr(expr, Flags::empty()),
         Wanted::Load(read, _) => {
-            let address = builder.offset(read.anchor, read.distance);
-            if address != read.anchor {
-                builder.func.set_flags(address, Flags::empty());
-            }
+            let address = displaced(&mut builder, read.anchor, read.distance);
             builder.load(read.ty, address, read.access)
         }
     };

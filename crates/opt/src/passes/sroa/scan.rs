@@ -2,7 +2,7 @@
 
 use sinopia_analysis::Table;
 use sinopia_flow::{Dominators, Groups};
-use sinopia_ir::{Block, Flags, Function, Opcode, Slot, Type, Value};
+use sinopia_ir::{Block, Function, Opcode, Slot, Type, Value};
 
 /// An instruction that uses an address in a slot.
 #[derive(Clone, Copy, Debug)]
@@ -137,7 +137,7 @@ impl Scan {
             _ => return None,
         };
         let is_inside = offset.checked_add(size.into())? <= func.slots[slot].size;
-        (is_inside && !func.flags(inst).contains(Flags::VOLATILE)).then_some(size)
+        (is_inside && !func.is_volatile(inst)).then_some(size)
     }
 
     /// The slots that are used, and only in ways that can be followed.

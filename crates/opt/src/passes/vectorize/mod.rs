@@ -8,16 +8,13 @@ mod plan;
 mod widen;
 mod widths;
 
-use std::cell::LazyCell;
-
 use rustc_hash::FxHashMap;
-use sinopia_analysis::{LoopView, use_counts};
-use sinopia_ir::{Builder, Edge, Flags, Function, Opcode, Type, Value};
-use target_lexicon::Architecture;
+use sinopia_analysis::{LoopView, Uses};
+use sinopia_ir::{Builder, Edge, Function, Opcode, Type, Value};
 
 use self::plan::{Hazard, Plan};
 use self::widen::Widener;
-use crate::edit::{Duplicator, preheader};
+use crate::edit::{Duplicator, advance, distance_to_bound, preheader};
 use crate::{Context, Goal, Outcome, size};
 
 /// The largest loop that is tried.
@@ -31,11 +28,13 @@ const REMAINDER_WEIGHTS: [u32; 2] = [3, 1];
 const ENTRY_WEIGHTS: [u32; 2] = [15, 1];
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
-    let has_vectors = context.module.triple.architecture == Architecture::X86_64;
-    if !has_vectors || context.goal == Goal::Size || !context.analyses.has_cycle(func) {
+    if context.machine.vector_bytes == 0
+        || context.goal == Goal::Size
+        || !context.analyses.has_cycle(func)
+    {
         return Outcome::Unchanged;
     }
-    let uses = LazyCell::new(|| use_counts(func));
+    let uses = Uses::new(func);
     let is_candidate = |view: &LoopView<'_>| {
         view.body().len() == 1 && size::within(func, view.body(), MAX_SIZE).is_some()
     };
@@ -45,9 +44,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let mut duplicator = Duplicator::default();
     let vectorized = plans.iter().filter(|plan| vectorize(func, plan, &mut duplicator)).count();
     if context.count("loops vectorised", vectorized) {
-        // The new code is full of constants, and few functions need another round for that.
         let repaired = duplicator.repair(func, context);
-        context.settle(func, repaired) | super::combine::run(func, context)
+        context.tidy(func, repaired, &[super::combine::run])
     } else {
         Outcome::Unchanged
     }
@@ -140,16 +138,6 @@ fn weigh(func: &mut Function, edges: [Edge; 2], weights: [u32; 2]) {
     edges.into_iter().zip(weights).for_each(|(edge, weight)| func.set_weight(edge, weight));
 }
 
-/// `start` after the `i64` number of `trips`.
-fn advance(builder: &mut Builder<'_>, start: Value, trips: Value, step: i64) -> Value {
-    let (ty, distance) = (builder.func.ty(start), builder.binary_imm(Opcode::Mul, trips, step));
-    if ty == Type::PTR {
-        return builder.binary(Opcode::Ptradd, start, distance);
-    }
-    let distance = builder.resize(distance, ty, false);
-    builder.binary(Opcode::Add, start, distance)
-}
-
 /// `start`, combined with every lane of `parts`.
 fn fold_lanes(builder: &mut Builder<'_>, opcode: Opcode, parts: &[Value], start: Value) -> Value {
     let ty = builder.func.ty(parts[0]);
@@ -163,8 +151,7 @@ fn fold_lanes(builder: &mut Builder<'_>, opcode: Opcode, parts: &[Value], start:
         .iter()
         .flat_map(|&part| (0..ty.lanes()).map(move |index| (part, index)));
     lanes.fold(start, |total, (part, index)| {
-        let index = builder.func.int(Type::I8, index.into());
-        let lane = builder.inst(Opcode::ExtractLane, Flags::empty(), ty.lane(), &[part, index]);
+        let lane = builder.lane(part, index);
         builder.binary(opcode, total, lane)
     })
 }
@@ -176,13 +163,7 @@ fn guard(builder: &mut Builder<'_>, plan: &Plan<'_>, starts: &[Value]) -> (Value
         builder.func.params(header).iter().copied().zip(starts.iter().copied()).collect();
     let (counter, bound) = (plan.test.induction, plan.test.bound);
     let start = first_trip[&counter.param];
-    let [from, to] =
-        [start, bound].map(|end| builder.reinterpret(end, Type::int(builder.func.ty(end).bits())));
-    let distance = if counter.step > 0 {
-        builder.binary(Opcode::Sub, to, from)
-    } else {
-        builder.binary(Opcode::Sub, from, to)
-    };
+    let distance = distance_to_bound(builder, &plan.test, start);
     let distance = builder.resize(distance, Type::I64, false);
     let trips =
         builder.binary_imm(Opcode::Lshr, distance, counter.step.unsigned_abs().ilog2().into());

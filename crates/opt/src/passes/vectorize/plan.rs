@@ -1,19 +1,16 @@
 //! Decides whether the trips of a loop can run side by side.
 
-use std::ops::Deref;
-
 use rustc_hash::FxHashMap;
 use sinopia_analysis::{
-    ExitTest, Induction, Location, LoopView, Overlap, Table, split_constant_offset,
+    Evolution, ExitTest, Induction, Location, LoopView, Overlap, Uses, split_constant_offset,
 };
-use sinopia_ir::{Builder, Edge, Effects, Flags, Function, Opcode, Value};
+use sinopia_ir::{Builder, Edge, Effects, Function, Opcode, Value};
 
 use crate::Context;
+use crate::edit::has_few_trips;
 
 /// The most pairs of accesses whose overlap is tested before the loop.
 const MAX_OVERLAP_TESTS: usize = 12;
-/// A loop whose weights promise fewer trips than this is left alone.
-const MIN_EXPECTED_TRIPS: u32 = 8;
 
 /// A parameter that only collects values by one associative operation.
 pub(super) struct Reduction {
@@ -46,14 +43,6 @@ pub(super) struct Hazard {
     pub later: Stream,
 }
 
-/// A value that grows evenly.
-#[derive(Clone, Copy)]
-struct Linear {
-    step: i64,
-    /// The ways in which it is known not to wrap, so that it stays even when extended.
-    flags: Flags,
-}
-
 pub(super) struct Plan<'a> {
     pub view: LoopView<'a>,
     pub back_edge: Edge,
@@ -75,13 +64,13 @@ impl<'a> Plan<'a> {
         func: &Function,
         context: &Context<'_>,
         view: LoopView<'a>,
-        uses: &impl Deref<Target = Table<Value, u32>>,
+        uses: &Uses<'_>,
     ) -> Option<Self> {
         let header = view.header();
         let test =
             view.exit_tests(func, context.analyses.dominators(func)).next().filter(is_countable)?;
         let back_edge = view.back_edges(func).next()?;
-        if func.weight(back_edge) < MIN_EXPECTED_TRIPS.saturating_mul(func.weight(test.exit)) {
+        if has_few_trips(func, view) {
             return None;
         }
         let (inductions, reductions, accesses, hazards) = Default::default();
@@ -127,14 +116,22 @@ impl<'a> Plan<'a> {
         let narrowest = sizes().min().unwrap_or(widest);
         // Two registers at a time halve the loop's own cost.
         plan.lanes = (16 / narrowest).max(32 / widest);
-        if test.passes(func).is_some_and(|passes| passes + 1 < plan.lanes.into()) {
+        let trips = test.passes(func).map_or(u64::MAX, |passes| passes.saturating_add(1));
+        if trips < plan.lanes.into() {
             return None;
+        }
+        if context.machine.vector_bytes > 16
+            && trips >= 2 * u64::from(plan.lanes)
+            && plan.lanes < 32
+        {
+            plan.lanes *= 2;
         }
         plan.find_hazards(func, context)?;
 
         let is_result = |value| plan.reductions.iter().any(|reduction| reduction.result == value);
-        let stays_inside =
-            |value| uses[value] == inner_uses.get(&value).copied().unwrap_or(0) || is_result(value);
+        let stays_inside = |value| {
+            uses.of(value) == inner_uses.get(&value).copied().unwrap_or(0) || is_result(value)
+        };
         let is_exact = test.tests_next
             && test.induction.step.abs() == 1
             && !matches!(test.opcode, Opcode::Sle | Opcode::Sge | Opcode::Ule | Opcode::Uge);
@@ -144,24 +141,7 @@ impl<'a> Plan<'a> {
     }
 
     fn find_accesses(&mut self, func: &Function) -> Option<()> {
-        let mut linear: FxHashMap<_, _> = self
-            .inductions
-            .iter()
-            .map(|induction| {
-                (
-                    induction.param,
-                    Linear { step: induction.step, flags: func.flags(induction.next) },
-                )
-            })
-            .collect();
         for inst in func.insts(self.view.header()) {
-            let of = |value| {
-                if self.view.is_invariant(func, value) {
-                    Some(Linear { step: 0, flags: Flags::all() })
-                } else {
-                    linear.get(&value).copied()
-                }
-            };
             let expr = func.expr(inst);
             let ty = match expr.opcode {
                 Opcode::Load => expr.ty,
@@ -170,16 +150,13 @@ impl<'a> Plan<'a> {
                 _ if !expr.opcode.is_pure() || func.effects(inst).contains(Effects::MAY_FAULT) => {
                     return None;
                 }
-                _ => {
-                    linear.extend(linear_step(func, inst, of).map(|found| (inst, found)));
-                    continue;
-                }
+                _ => continue,
             };
             let access = Stream {
                 inst,
                 address: expr.args[0],
                 size: ty.bytes().into(),
-                stride: of(expr.args[0])?.step,
+                stride: Evolution::of(func, self.view, expr.args[0])?.stride(func)?,
             };
             let is_regular =
                 access.stride == access.size || access.stride == 0 && expr.opcode == Opcode::Load;
@@ -194,8 +171,7 @@ impl<'a> Plan<'a> {
             (context.analyses.aliasing(func, context.module), context.analyses.dominators(func));
         let is_store = |access: Stream| func.opcode(access.inst) == Opcode::Store;
         let on_any_trip = |access: Stream| {
-            Location::new(func, access.address, access.size as u64, func.access(access.inst).tag)
-                .across(func, tree, self.view.header())
+            Location::accessed_by(func, access.inst).across(func, tree, self.view.header())
         };
         for (index, &later) in self.accesses.iter().enumerate() {
             for &earlier in self.accesses[..index]
@@ -244,51 +220,6 @@ fn is_countable(test: &ExitTest) -> bool {
             toward,
             Some(Opcode::Ne | Opcode::Slt | Opcode::Ult | Opcode::Sle | Opcode::Ule)
         )
-}
-
-fn linear_step(
-    func: &Function,
-    inst: Value,
-    of: impl Fn(Value) -> Option<Linear>,
-) -> Option<Linear> {
-    let expr = func.expr(inst);
-    let (a, b) = (of(expr.args[0])?, of(*expr.operands().last()?)?);
-    let step = match expr.opcode {
-        Opcode::Add | Opcode::Ptradd => a.step.checked_add(b.step)?,
-        Opcode::Sub => a.step.checked_sub(b.step)?,
-        Opcode::Mul => a.step.checked_mul(func.as_int(expr.args[1])?)?,
-        Opcode::Shl => a
-            .step
-            .checked_mul(1 << func.as_int(expr.args[1]).filter(|count| (0..32).contains(count))?)?,
-        Opcode::Sext => {
-            return a.flags.contains(Flags::NSW).then_some(Linear { flags: Flags::NSW, ..a });
-        }
-        Opcode::Zext => {
-            let is_even = a.flags.contains(Flags::NUW) && a.step >= 0
-                || a.flags.contains(Flags::NSW) && func.flags(inst).contains(Flags::NNEG);
-            return is_even.then_some(Linear { flags: Flags::NSW, ..a });
-        }
-        _ => {
-            return (a.step == 0
-                && expr
-                    .operands()
-                    .iter()
-                    .all(|&operand| of(operand).is_some_and(|of| of.step == 0)))
-            .then_some(Linear { step: 0, flags: Flags::all() });
-        }
-    };
-    // A negative constant is a huge one to `nuw`.
-    let is_signed = expr
-        .operands()
-        .iter()
-        .any(|&operand| func.as_int(operand).is_some_and(|number| number < 0))
-        || a.step < 0
-        || b.step < 0;
-    Some(Linear {
-        step,
-        flags: (a.flags & b.flags & func.flags(inst))
-            - if is_signed { Flags::NUW } else { Flags::empty() },
-    })
 }
 
 /// `param` as a reduction, if a chain of one operation leads to `result` and nothing else sees it.

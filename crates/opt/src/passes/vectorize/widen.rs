@@ -22,6 +22,8 @@ pub(super) struct Widener<'a> {
     widths: Widths,
     /// By value, lane width and number of the part.
     parts: FxHashMap<(Value, u32, u32), Value>,
+    /// The low and the high halves of the products of two vectors of words.
+    products: FxHashMap<(Value, Value, Opcode), (Value, Value)>,
     /// What scalars are on the first of the trips that run together.
     first_lane: FxHashMap<Value, Value>,
 }
@@ -40,6 +42,7 @@ impl<'a> Widener<'a> {
             plan,
             widths,
             parts: FxHashMap::default(),
+            products: FxHashMap::default(),
             first_lane: FxHashMap::default(),
         }
     }
@@ -79,7 +82,7 @@ impl<'a> Widener<'a> {
         }
         let lanes = self.builder.func.int(Type::I64, plan.lanes.into());
         let next = |induction: &Induction| {
-            super::advance(
+            crate::edit::advance(
                 &mut self.builder,
                 self.first_lane[&induction.param],
                 lanes,
@@ -240,6 +243,12 @@ impl<'a> Widener<'a> {
         let constant =
             (opcode.arity() == Some(2)).then(|| self.builder.func.as_constant(second)).flatten();
         let count = constant.filter(|&count| count < width.into());
+        if opcode == Mul
+            && width == 32
+            && let Some(product) = self.product_of_words(first, second, index)
+        {
+            return Some(product);
+        }
         let a = self.part(first, width, index)?;
         match opcode {
             Zext if self.ty(first) == Type::I1 => self.op_imm(And, a, 1),
@@ -357,6 +366,26 @@ impl<'a> Widener<'a> {
         let changes = self.op(And, differences, mask)?;
         let chosen = self.op(Xor, changes, no)?;
         Some(self.builder.reinterpret(chosen, ty))
+    }
+
+    /// A part of the 32-bit products of `a` and `b`, if 16 bits hold both. It is made of their halves.
+    fn product_of_words(&mut self, a: Value, b: Value, index: u32) -> Option<Value> {
+        let high_half = self
+            .widths
+            .common_reading(self.builder.func, [a, b], 16)
+            .map(|is_signed| if is_signed { Smulh } else { Umulh })?;
+        let words = (self.part(a, 16, index / 2)?, self.part(b, 16, index / 2)?, high_half);
+        let (low, high) = match self.products.get(&words) {
+            Some(&halves) => halves,
+            None => (self.op(Mul, words.0, words.1)?, self.op(high_half, words.0, words.1)?),
+        };
+        self.products.insert(words, (low, high));
+        let both = self.op(
+            if index.is_multiple_of(2) { InterleaveLow } else { InterleaveHigh },
+            low,
+            high,
+        )?;
+        self.as_ints(both, 32)
     }
 
     /// Either half of 32-bit products, from the 64-bit products of the even lanes and of the odd ones.

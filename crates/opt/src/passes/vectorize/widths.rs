@@ -69,6 +69,22 @@ impl Widths {
         func.ty(value) == Type::I1 || fits(self.range(func, value))[0] > width
     }
 
+    /// Whether both of `values` fit in `width` bits as signed numbers or as unsigned ones, if either.
+    pub(super) fn common_reading(
+        &self,
+        func: &Function,
+        values: [Value; 2],
+        width: u32,
+    ) -> Option<bool> {
+        let is_narrow = |value, is_signed| {
+            self.natural(value).is_none_or(|natural| natural <= width)
+                && fits(self.range(func, value))[usize::from(is_signed)] <= width
+        };
+        [false, true]
+            .into_iter()
+            .find(|&is_signed| values.iter().all(|&value| is_narrow(value, is_signed)))
+    }
+
     fn choose(&self, func: &Function, inst: Value) -> u32 {
         use Opcode::*;
         let (opcode, ty) = (func.opcode(inst), func.ty(inst));

@@ -3,21 +3,18 @@
 //! One walk hoists each instruction straight to the outermost loop in which it is invariant. For a
 //! load, the write that MemorySSA leads to counts as one more operand. An instruction that can
 //! fault leaves a loop only if it runs before anything there could end the loop or the program.
-//! Afterwards a store that only its last run matters for sinks to the loop's exits.
+//! Afterwards [`promote`] keeps in a register what the loop alone reads and writes.
+
+mod promote;
 
 use sinopia_analysis::{Analyses, Definition, Location, LoopView, Table};
 use sinopia_flow::{Dominators, Loop, Loops};
-use sinopia_ir::{Block, Builder, Edge, Effects, Flags, Function, Module, Opcode, Place, Value};
-use smallvec::SmallVec;
+use sinopia_ir::{Block, Effects, Function, Module, Place, Value};
 
 use crate::{Context, Outcome};
 
 /// How many loops one instruction can leave in one run of the pass.
 const MAX_LEVELS: usize = 8;
-/// A store sinks only from a loop with at most this many blocks, accesses and exits.
-const MAX_SINK_BLOCKS: usize = 64;
-const MAX_SINK_ACCESSES: usize = 64;
-const MAX_SINK_EXITS: usize = 4;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     if !context.analyses.has_cycle(func) {
@@ -25,10 +22,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     }
     let moves = plan_hoists(func, context.module, &context.analyses);
     let loops = context.analyses.loops(func);
-    let sinks = plan_sinks(func, context.module, &context.analyses, &moves);
+    let promotions = promote::plan(func, context.module, &context.analyses, &moves);
 
     let mut outcome = Outcome::Instructions.when(
-        context.count("hoisted", moves.order.len()) | context.count("stores sunk", sinks.len()),
+        context.count("hoisted", moves.order.len())
+            | context.count("places promoted", promotions.len()),
     );
     let mut preheaders = Table::new(loops.len(), None);
     for &(inst, id) in &moves.order {
@@ -37,24 +35,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         });
         func.move_to(inst, Place::Before(func.terminator(preheader)));
     }
-    for (store, exits) in sinks {
-        for exit in exits {
-            if func.single_pred(func.target(exit)).is_none() {
-                func.split_edge(exit);
-                outcome = Outcome::Control;
-            }
-            let first = func.first(func.target(exit)).expect("a block has a terminator");
-            let (expr, access, position) =
-                (func.expr(store), func.access(store), func.position(store));
-            Builder { position, ..Builder::before(func, first) }.store(
-                expr.args[0],
-                expr.args[1],
-                access,
-            );
-        }
-        func.remove(store);
+    if promotions.is_empty() {
+        return outcome;
     }
-    outcome
+    promotions.iter().for_each(|promotion| promotion.move_to_slot(func, &mut outcome));
+    context.tidy(func, outcome, &[super::sroa::run])
 }
 
 /// The instructions that move, each to just before a loop.
@@ -151,61 +136,4 @@ fn last_write(
         Definition::Meet(join) => join,
         Definition::Write(write, _) => func.block_of(write),
     }
-}
-
-type Exits = SmallVec<[Edge; MAX_SINK_EXITS]>;
-
-/// The stores to a fixed address that run before every exit, and that nothing in the loop sees.
-fn plan_sinks(
-    func: &Function,
-    module: &Module,
-    analyses: &Analyses,
-    hoists: &Hoists,
-) -> Vec<(Value, Exits)> {
-    let (loops, tree) = (analyses.loops(func), analyses.dominators(func));
-    let mut sinks = Vec::new();
-    for view in LoopView::inner_first(loops).filter(|view| view.body().len() <= MAX_SINK_BLOCKS) {
-        let insts = || view.body().iter().flat_map(|&block| func.insts(block));
-        let is_fixed_store = |&inst: &Value| {
-            func.opcode(inst) == Opcode::Store
-                && !func.flags(inst).contains(Flags::VOLATILE)
-                && loops.innermost(func.block_of(inst)) == Some(view.id)
-                && hoists.is_invariant(func, loops, view.id, func.arg(inst, 0))
-        };
-        if !insts().any(|inst| is_fixed_store(&inst)) {
-            continue;
-        }
-        let exits: Exits = view.exits(func).collect();
-        let accesses: Vec<_> = insts()
-            .filter(|&inst| !func.opcode(inst).is_pure() && !func.opcode(inst).is_terminator())
-            .collect();
-        // On an edge into another loop, a hoisted load could come before the store.
-        let is_plain_exit = |&exit: &Edge| {
-            loops
-                .headed_by(func.target(exit))
-                .is_none_or(|id| loops.contains(id, func.source(exit)))
-        };
-        if exits.is_empty()
-            || exits.len() > MAX_SINK_EXITS
-            || accesses.len() > MAX_SINK_ACCESSES
-            || !exits.iter().all(is_plain_exit)
-        {
-            continue;
-        }
-        for store in accesses.iter().copied().filter(is_fixed_store) {
-            let Some(location) = Location::written_by(func, store) else { continue };
-            let interferes = |&other: &Value| {
-                let aliasing = analyses.aliasing(func, module);
-                other != store
-                    && (aliasing.may_read(func, other, &location)
-                        || aliasing.may_write(func, other, &location))
-            };
-            if exits.iter().all(|&exit| tree.dominates(func.block_of(store), func.source(exit)))
-                && !accesses.iter().any(interferes)
-            {
-                sinks.push((store, exits.clone()));
-            }
-        }
-    }
-    sinks
 }
