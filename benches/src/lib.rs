@@ -6,6 +6,7 @@
 //! merge them all into one. A program never traps, and runs in a moment.
 
 pub mod real;
+pub mod shapes;
 
 use fastrand::Rng;
 

@@ -12,14 +12,17 @@ use tempfile::TempDir;
 use wait4::Wait4;
 
 use crate::Result;
-use crate::contenders::Contender;
+use crate::contenders::{Contender, Unit};
+
+/// Any argument gives a small program other data. This one gives a real program a corpus of another size.
+const TRAINING_ARGUMENT: &str = "37";
 
 pub(crate) struct Bench {
     pub(crate) sinopia: PathBuf,
     /// The first is the baseline.
     pub(crate) contenders: Vec<Contender>,
     pub(crate) rounds: u32,
-    /// Whether to compile the real programs with LLVM even if an earlier run has.
+    /// Whether to compile the real programs with the peers even if an earlier run has.
     pub(crate) fresh: bool,
     pub(crate) scratch: TempDir,
 }
@@ -36,7 +39,7 @@ pub(crate) struct Figures {
 #[derive(Clone, Copy)]
 pub(crate) struct Cost {
     pub(crate) seconds: f64,
-    peak_bytes: u64,
+    pub(crate) peak_bytes: u64,
 }
 
 /// Runs `command`, which must succeed, and gives its cost and its output.
@@ -75,10 +78,26 @@ pub(crate) fn code_size(object: &Path) -> Result<u64> {
         .sum())
 }
 
+/// Links `objects` to `executable`.
+pub(crate) fn link(objects: &[PathBuf], executable: &Path) -> Result<()> {
+    run(Command::new("cc").args(objects).args(["-lm", "-o"]).arg(executable)).map(drop)
+}
+
+/// Runs a program where its workload is.
+pub(crate) fn run_program(command: &mut Command) -> Result<(Cost, Vec<u8>)> {
+    run(command.current_dir(real::workloads()))
+}
+
 impl Bench {
-    /// The figures of each contender, for the program that is made of `units`. If it `is_real`, LLVM
-    /// takes so long that it compiles once, and its objects and their costs are kept beside the units.
-    pub(crate) fn measure(&self, units: &[PathBuf], is_real: bool) -> Result<Vec<Figures>> {
+    pub(crate) fn file(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// The figures of each contender, for the program that is made of `units`.
+    pub(crate) fn measure(&self, units: &[Unit], is_real: bool) -> Result<Vec<Figures>> {
+        if self.contenders.contains(&Contender::Profiled) {
+            self.train(units)?;
+        }
         let blank = Figures {
             compile_seconds: f64::INFINITY,
             peak_bytes: 0,
@@ -86,58 +105,80 @@ impl Bench {
             code_bytes: 0,
         };
         let mut figures = vec![blank; self.contenders.len()];
-        let executable = |index: usize| self.scratch.path().join(format!("program{index}"));
+        let executable = |contender: Contender| self.file(contender.name());
         for round in 0..self.rounds {
-            for (index, (contender, figures)) in
-                self.contenders.iter().zip(&mut figures).enumerate()
-            {
-                let is_kept = is_real && index == 0;
-                let (mut seconds, mut objects) = (0.0, Vec::new());
-                for (number, unit) in units.iter().enumerate() {
-                    let object = match is_kept {
-                        true => unit.with_extension("o"),
-                        false => self.scratch.path().join(format!("unit{index}-{number}.o")),
-                    };
-                    let mut recipe = contender.recipe(&self.sinopia, unit, &object);
-                    recipe.prepare.as_mut().filter(|_| round == 0).map(run).transpose()?;
-                    let cost = match is_kept {
-                        true => remembered(
-                            &mut recipe.compile,
-                            unit,
-                            &object,
-                            self.fresh && round == 0,
-                        )?,
-                        false => run(&mut recipe.compile)?.0,
-                    };
-                    seconds += cost.seconds;
-                    figures.peak_bytes = figures.peak_bytes.max(cost.peak_bytes);
-                    objects.push(object);
-                }
-                figures.compile_seconds = figures.compile_seconds.min(seconds);
+            for (&contender, figures) in self.contenders.iter().zip(&mut figures) {
+                let (cost, objects) = self.compile(contender, units, is_real, round == 0)?;
+                figures.compile_seconds = figures.compile_seconds.min(cost.seconds);
+                figures.peak_bytes = figures.peak_bytes.max(cost.peak_bytes);
                 if round == 0 {
                     figures.code_bytes =
                         objects.iter().map(|object| code_size(object)).sum::<Result<_>>()?;
-                    run(Command::new("cc")
-                        .args(objects)
-                        .args(["-lm", "-o"])
-                        .arg(executable(index)))?;
+                    link(&objects, &executable(contender))?;
                 }
             }
         }
         let mut expected = None;
         for _ in 0..self.rounds {
-            for (index, (contender, figures)) in
-                self.contenders.iter().zip(&mut figures).enumerate()
-            {
-                let (cost, output) =
-                    run(Command::new(executable(index)).current_dir(real::workloads()))?;
+            for (&contender, figures) in self.contenders.iter().zip(&mut figures) {
+                let (cost, output) = run_program(&mut Command::new(executable(contender)))?;
                 figures.run_seconds = figures.run_seconds.min(cost.seconds);
                 if *expected.get_or_insert_with(|| output.clone()) != output {
-                    let (program, name) = (units[0].display(), contender.name());
+                    let (program, name) = (units[0].input.display(), contender.name());
                     return Err(format!("{program} gives another output with {name}").into());
                 }
             }
         }
         Ok(figures)
+    }
+
+    /// The objects of `units`, and their cost. A peer takes so long over a real program that it
+    /// compiles once, and its objects and their costs are kept beside the units.
+    fn compile(
+        &self,
+        contender: Contender,
+        units: &[Unit],
+        is_real: bool,
+        is_first: bool,
+    ) -> Result<(Cost, Vec<PathBuf>)> {
+        let (mut total, mut objects) = (Cost { seconds: 0.0, peak_bytes: 0 }, Vec::new());
+        let (is_kept, name) = (is_real && contender.is_peer(), contender.name().replace(' ', ""));
+        for (number, unit) in units.iter().enumerate() {
+            let object = match is_kept {
+                true => unit.input.with_extension(format!("{name}.o")),
+                false => self.file(format!("unit{number}{name}.o")),
+            };
+            let mut recipe = contender.recipe(&self.sinopia, unit, &object, &self.file("profile"));
+            recipe.prepare.as_mut().filter(|_| is_first).map(run).transpose()?;
+            let cost = match is_kept {
+                true => {
+                    remembered(&mut recipe.compile, &unit.input, &object, self.fresh && is_first)?
+                }
+                false => run(&mut recipe.compile)?.0,
+            };
+            total.seconds += cost.seconds;
+            total.peak_bytes = total.peak_bytes.max(cost.peak_bytes);
+            objects.push(object);
+        }
+        Ok((total, objects))
+    }
+
+    /// Makes the profile of `units`.
+    fn train(&self, units: &[Unit]) -> Result<()> {
+        let (profile, executable) = (self.file("profile"), self.file("training"));
+        fs::write(&profile, "")?;
+        let instrument = |(number, unit): (usize, &Unit)| {
+            let (mut command, object) =
+                (Command::new(&self.sinopia), self.file(format!("{number}.o")));
+            command.args([
+                "build",
+                "-c",
+                "-O1",
+                &format!("--profile-generate={}", profile.display()),
+            ]);
+            run(command.arg(&unit.input).arg("-o").arg(&object)).map(|_| object)
+        };
+        link(&units.iter().enumerate().map(instrument).collect::<Result<Vec<_>>>()?, &executable)?;
+        run_program(Command::new(executable).arg(TRAINING_ARGUMENT)).map(drop)
     }
 }

@@ -1,15 +1,18 @@
-//! What can be known of RISC-V code without the hardware: its size beside LLVM's, and the cycles that
-//! `llvm-mca` counts for its loops with and without the scheduler.
+//! What can be known of RISC-V code without the hardware: its size and the instructions that it
+//! executes beside LLVM's, and the cycles that `llvm-mca` counts for its loops with and without the scheduler.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Result;
-use crate::measure::{Bench, code_size, run};
+use crate::measure::{Bench, code_size, run, run_program};
 use crate::table::Pairs;
 
 const CPU: &str = "sifive-u74";
+/// For sizes, LLVM leaves no relaxation to the linker, as we leave none, and copies no loop.
+const SMALL_LLVM: [&str; 4] =
+    ["-mno-relax", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"];
 
 /// The instructions of each innermost loop of `assembly` that calls nothing. A loop is what lies
 /// between a label and a branch back to it.
@@ -40,22 +43,60 @@ impl Bench {
         command
     }
 
-    /// LLVM's size, and ours. LLVM leaves no relaxation to the linker, as we leave none.
-    fn riscv_sizes(&self, unit: &Path) -> Result<[f64; 2]> {
-        let (object, mut text) = (self.scratch.path().join("unit.o"), unit.to_path_buf());
-        if unit.extension() != Some("ll".as_ref()) {
-            text = object.with_extension("ll");
-            run(self.for_riscv(unit, &["-O0", "--emit", "llvm"]).arg("-o").arg(&text))?;
+    /// The objects of `units`: ours, or LLVM's with `llvm_flags`.
+    fn riscv_objects(
+        &self,
+        units: &[PathBuf],
+        llvm_flags: Option<&[&str]>,
+    ) -> Result<Vec<PathBuf>> {
+        let compile = |(number, unit): (usize, &PathBuf)| {
+            let (object, mut text) = (self.file(format!("{number}.o")), unit.clone());
+            let mut command = self.for_riscv(unit, &["-c"]);
+            if let Some(flags) = llvm_flags {
+                if unit.extension() != Some("ll".as_ref()) {
+                    text = object.with_extension("ll");
+                    run(self.for_riscv(unit, &["-O0", "--emit", "llvm"]).arg("-o").arg(&text))?;
+                }
+                command = Command::new("clang-19");
+                command
+                    .args(["--target=riscv64-linux-gnu", "-O2", "-c", "-w"])
+                    .args(flags)
+                    .arg(text);
+            }
+            run(command.arg("-o").arg(&object)).map(|_| object)
+        };
+        units.iter().enumerate().map(compile).collect()
+    }
+
+    /// How many instructions the program of `objects` executes, the C library's included, and its output.
+    fn riscv_instructions(&self, objects: &[PathBuf], plugin: &Path) -> Result<(f64, String)> {
+        let executable = self.file("program");
+        let mut linker = Command::new("riscv64-linux-gnu-gcc");
+        run(linker.args(objects).args(["-static", "-lm", "-o"]).arg(&executable))?;
+        let mut emulator = Command::new("qemu-riscv64");
+        let printed = run_program(emulator.arg("-plugin").args([plugin, &executable]))?.1;
+        let printed = String::from_utf8_lossy(&printed);
+        let (output, count) = printed.rsplit_once('\n').ok_or("the plugin printed nothing")?;
+        Ok((count.parse()?, output.into()))
+    }
+
+    /// Prints the millions of instructions that each program executes.
+    pub(crate) fn riscv_executed(&self, programs: &[(String, Vec<PathBuf>)]) -> Result<()> {
+        let plugin = self.file("count.so");
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("count_instructions.c");
+        run(Command::new("cc").args(["-O2", "-shared", "-fPIC", "-o"]).args([&plugin, &source]))?;
+        let mut table = Pairs::start([["LLVM millions", "ours"]]);
+        for (name, units) in programs {
+            let count =
+                |flags| self.riscv_instructions(&self.riscv_objects(units, flags)?, &plugin);
+            let ((theirs, expected), (ours, output)) = (count(Some(&[]))?, count(None)?);
+            if output != expected {
+                return Err(format!("{name} gives two outputs").into());
+            }
+            table.row(name, [[theirs / 1e6, ours / 1e6]]);
         }
-        let mut llvm = Command::new("clang-19");
-        llvm.args(["--target=riscv64-linux-gnu", "-O2", "-c", "-w", "-mno-relax"]);
-        llvm.args(["-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"]).arg(text);
-        let mut sizes = [0.0; 2];
-        for (size, mut command) in sizes.iter_mut().zip([llvm, self.for_riscv(unit, &["-c"])]) {
-            run(command.arg("-o").arg(&object))?;
-            *size = code_size(&object)? as f64;
-        }
-        Ok(sizes)
+        table.means();
+        Ok(())
     }
 
     /// The cycles of one trip round each loop, summed.
@@ -84,15 +125,15 @@ impl Bench {
     pub(crate) fn riscv(&self, programs: &[(String, Vec<PathBuf>)]) -> Result<()> {
         let mut table = Pairs::start([["LLVM bytes", "our bytes"], ["unscheduled", "U74 cycles"]]);
         for (name, units) in programs {
-            let mut row = [[0.0; 2]; 2];
-            for unit in units {
-                let cycles =
-                    [self.riscv_cycles(unit, &["--no-schedule"])?, self.riscv_cycles(unit, &[])?];
-                let figures = [self.riscv_sizes(unit)?, cycles];
-                let sums = row.as_flattened_mut().iter_mut();
-                sums.zip(figures.as_flattened()).for_each(|(sum, figure)| *sum += figure);
-            }
-            table.row(name, row);
+            let size = |flags| -> Result<f64> {
+                let objects = self.riscv_objects(units, flags)?;
+                objects.iter().map(|object| Ok(code_size(object)? as f64)).sum()
+            };
+            let cycles = |flags| -> Result<f64> {
+                units.iter().map(|unit| self.riscv_cycles(unit, flags)).sum()
+            };
+            let sizes = [size(Some(&SMALL_LLVM))?, size(None)?];
+            table.row(name, [sizes, [cycles(&["--no-schedule"])?, cycles(&[])?]]);
         }
         table.means();
         Ok(())

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use sinopia_benches::real;
-
 use crate::Result;
-use crate::measure::{Bench, run};
+use crate::measure::{Bench, link, run_program};
 use crate::table::Pairs;
 
 const ROUTES: [&str; 2] = ["cranelift", "native"];
@@ -59,10 +57,9 @@ impl Bench {
                     let (for_riscv, _) = self.through(route, "riscv64", riscv)?;
                     let (for_x86, objects) = self.through(route, "x86_64", x86)?;
                     if round == 0 {
-                        run(Command::new("cc").args(objects).args(["-lm", "-o"]).arg(&executable))?;
+                        link(&objects, &executable)?;
                     }
-                    let (cost, output) =
-                        run(Command::new(executable).current_dir(real::workloads()))?;
+                    let (cost, output) = run_program(&mut Command::new(executable))?;
                     if *expected.get_or_insert_with(|| output.clone()) != output {
                         return Err(format!("{name} gives two outputs").into());
                     }

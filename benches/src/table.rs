@@ -40,6 +40,7 @@ const METRICS: [Metric; 4] = [
         is_speed_up: false,
     },
 ];
+const COMPILE_TIME: usize = 0;
 const RUN_TIME: usize = 1;
 
 impl Metric {
@@ -98,16 +99,20 @@ impl Table {
         });
     }
 
-    /// Prints the means of the rows since the last means, if there are any.
-    pub(crate) fn means(&mut self) {
+    /// Prints the means of the rows since the last means, if there are any. Gives how much faster
+    /// than the baseline each contender compiles, and how much longer its code runs.
+    pub(crate) fn means(&mut self) -> Vec<(f64, f64)> {
         let rows = std::mem::take(&mut self.rows);
         if rows.is_empty() {
-            return;
+            return Vec::new();
         }
+        let mean = |metric: usize, contender| {
+            geometric_mean(rows.iter().map(|row| METRICS[metric].ratio(row, contender)))
+        };
         self.line("geometric mean", |metric, contender| {
-            let ratios = rows.iter().map(|row| METRICS[metric].ratio(row, contender));
-            [String::new(), format!("{:.2}", geometric_mean(ratios))]
+            [String::new(), format!("{:.3}", mean(metric, contender))]
         });
+        (0..self.contenders).map(|each| (mean(COMPILE_TIME, each), mean(RUN_TIME, each))).collect()
     }
 }
 
@@ -150,7 +155,7 @@ impl<const N: usize> Pairs<N> {
     }
 }
 
-fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+pub(crate) fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = ratios.len() as f64;
     (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }

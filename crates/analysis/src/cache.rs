@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use sinopia_flow::{DepthFirst, Dominators, Frontiers, Loops};
 use sinopia_ir::{Block, Function, Module};
 
-use crate::{Aliasing, Escapes, Frequencies, MemorySsa};
+use crate::frequencies::cold_blocks;
+use crate::{Aliasing, Escapes, Frequencies, MemorySsa, Table};
 
 /// A cache of analyses. Results borrow the cache and not the function, so a pass can hold them
 /// while it edits; whoever edits must then invalidate what no longer holds.
@@ -15,6 +16,7 @@ pub struct Analyses {
     dominators: OnceCell<Dominators<Block>>,
     frontiers: OnceCell<Frontiers<Block>>,
     loops: OnceCell<Loops<Block>>,
+    cold: OnceCell<Table<Block, bool>>,
     frequencies: OnceCell<Frequencies>,
     escapes: OnceCell<Escapes>,
     memory_ssa: OnceCell<MemorySsa>,
@@ -63,7 +65,14 @@ impl Analyses {
 
     /// How often each block and edge is expected to run.
     pub fn frequencies(&self, func: &Function) -> &Frequencies {
-        self.frequencies.get_or_init(|| Frequencies::new(func, self.order(func), self.loops(func)))
+        self.frequencies.get_or_init(|| {
+            Frequencies::new(func, self.order(func), self.loops(func), self.cold(func))
+        })
+    }
+
+    /// For each block, whether every path from it makes a cold call or ends in `unreachable`.
+    pub fn cold(&self, func: &Function) -> &Table<Block, bool> {
+        self.cold.get_or_init(|| cold_blocks(func, self.order(func)))
     }
 
     /// Which accesses can overlap.

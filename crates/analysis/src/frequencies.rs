@@ -27,13 +27,16 @@ const RANGE: (f32, f32) = (1e-12, 1e24);
 pub struct Frequencies {
     blocks: Table<Block, f32>,
     probabilities: Table<Edge, f32>,
-    cold: Table<Block, bool>,
 }
 
 impl Frequencies {
     /// The estimates for `func`.
-    pub fn new(func: &Function, order: &DepthFirst<Block>, loops: &Loops<Block>) -> Self {
-        let cold = cold_blocks(func, order);
+    pub fn new(
+        func: &Function,
+        order: &DepthFirst<Block>,
+        loops: &Loops<Block>,
+        cold: &Table<Block, bool>,
+    ) -> Self {
         let mut probabilities = Table::new(func.edge_count(), 0.0);
         for &block in order.reverse_postorder() {
             let edges = func.succs(block);
@@ -42,13 +45,13 @@ impl Frequencies {
                 probabilities[edge] = if weighted {
                     func.weight(edge).max(1) as f32
                 } else {
-                    guess_weight(func, edge, loops, &cold)
+                    guess_weight(func, edge, loops, cold)
                 };
             }
             let total: f32 = edges.iter().map(|&edge| probabilities[edge]).sum();
             edges.iter().for_each(|&edge| probabilities[edge] /= total);
         }
-        Self { blocks: propagate(func, loops, &probabilities), probabilities, cold }
+        Self { blocks: propagate(func, loops, &probabilities), probabilities }
     }
 
     /// How often `block` runs; the entry runs once.
@@ -68,15 +71,9 @@ impl Frequencies {
     pub fn edge(&self, func: &Function, edge: Edge) -> f32 {
         self.block(func.source(edge)) * self.probability(edge)
     }
-
-    /// Whether every path from `block` makes a cold call or ends in `unreachable`.
-    #[inline]
-    pub fn is_cold(&self, block: Block) -> bool {
-        self.cold[block]
-    }
 }
 
-fn cold_blocks(func: &Function, order: &DepthFirst<Block>) -> Table<Block, bool> {
+pub(crate) fn cold_blocks(func: &Function, order: &DepthFirst<Block>) -> Table<Block, bool> {
     let mut cold = Table::new(func.block_count(), false);
     for &block in order.reverse_postorder().iter().rev() {
         cold[block] = func.opcode(func.terminator(block)) != Opcode::Return

@@ -19,8 +19,8 @@ pub(crate) fn build(compiler: &mut Compiler, build: &Build) -> Result<ExitCode, 
     });
     refuse_to_overwrite(&output, &build.inputs.paths)?;
     let (bytes, permissions) = if let Some(format) = format {
-        let module = optimized(compiler, &build.inputs.paths, None)?;
-        let bytes = compiler.emit(&module, format)?;
+        let mut module = optimized(compiler, &build.inputs.paths, None)?;
+        let bytes = compiler.emit_in_place(&mut module, format)?;
         // The process is about to end, which frees the module faster.
         std::mem::forget(module);
         (bytes, Permissions::Data)

@@ -47,7 +47,7 @@ impl<'a> Parts<'a> {
         let is_whole = built.is_empty() && inputs.libraries.iter().all(is_libc);
         let (mut target, mut object) = (compiler.options().target.clone(), None);
         if !sources.is_empty() {
-            let module = optimized(compiler, &sources, Some(is_whole))?;
+            let mut module = optimized(compiler, &sources, Some(is_whole))?;
             let has_main = module.find_symbol("main").is_some_and(|main| {
                 module.defines(main) && module.symbols[main].linkage != Linkage::Internal
             });
@@ -56,7 +56,7 @@ impl<'a> Parts<'a> {
                     "the program has no `main`; -c builds an object without one".into(),
                 ));
             }
-            object = Some(compiler.emit(&module, Format::Object)?);
+            object = Some(compiler.emit_in_place(&mut module, Format::Object)?);
             target = Some(module.triple);
         }
         Ok(Self { inputs, target, object, built, is_whole })

@@ -44,7 +44,7 @@ bitflags! {
         const NOINLINE = 1 << 5;
         /// Inline it wherever that is possible.
         const ALWAYSINLINE = 1 << 6;
-        /// Its author expects inlining to pay. On a call: it was indirect when the inliner saw it.
+        /// Its author expects inlining to pay.
         const INLINEHINT = 1 << 7;
         /// Each of its loops ends or has an effect, so a loop without effects may be removed.
         const MUSTPROGRESS = 1 << 8;

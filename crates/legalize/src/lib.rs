@@ -12,8 +12,6 @@ mod calls;
 mod floats;
 mod integers;
 
-use std::borrow::Cow;
-
 use cranelift_entity::SecondaryMap;
 use sinopia_flow::DepthFirst;
 use sinopia_ir::{
@@ -33,15 +31,21 @@ fn has_wide_values(func: &Function) -> bool {
     (0..func.value_count() as u32).any(|index| is_wide(func.ty(Value::from_u32(index))))
 }
 
-/// `module` without wide scalars. It is borrowed if it has none.
-pub fn legalize(module: &Module) -> Cow<'_, Module> {
-    let mut result = Cow::Borrowed(module);
-    let mut library = Vec::new();
+/// The functions of `module` that [`legalize`] would change.
+pub fn wide_functions(module: &Module) -> impl Iterator<Item = Symbol> {
     let returns_wide = |func: &Function| {
         module.signature(func.signature).results.iter().any(|result| is_wide(result.ty))
     };
-    for func in module.functions().filter(|func| has_wide_values(func) || returns_wide(func)) {
-        let (module, mut func) = (result.to_mut(), func.clone());
+    let wide = module.functions().filter(move |func| has_wide_values(func) || returns_wide(func));
+    wide.map(|func| func.symbol)
+}
+
+/// Rids `module` of wide scalars.
+pub fn legalize(module: &mut Module) {
+    let mut library = Vec::new();
+    for symbol in Vec::from_iter(wide_functions(module)) {
+        // The original stays for now, since the function may be one that the library stands for.
+        let mut func = Function::clone(module.bodies[symbol].as_ref().expect("it is defined"));
         let order = DepthFirst::new(&func);
         func.remove_unreachable(&order);
         let builder = Builder::at_end(&mut func, order.reverse_postorder()[0]);
@@ -55,7 +59,6 @@ pub fn legalize(module: &Module) -> Cow<'_, Module> {
         .function(order.reverse_postorder());
         module.define(func);
     }
-    result
 }
 
 struct Splitter<'a> {

@@ -33,6 +33,8 @@ pub(crate) struct CallGraph {
     /// How often code and data mention each symbol. Being retained counts as once.
     pub mentions: Table<Symbol, u32>,
     is_defined: Vec<bool>,
+    /// Whether a cycle of mentions can be reached from each function.
+    reaches_cycle: Table<Symbol, bool>,
     pub finished: Vec<OnceLock<Callee>>,
 }
 
@@ -63,6 +65,12 @@ impl CallGraph {
         edges.reverse();
         let graph = Adjacency::new(count + 1, root, &edges);
         let search = DepthFirst::new(&graph);
+        let mut reaches_cycle = Table::new(count + 1, false);
+        for &from in search.reverse_postorder().iter().rev() {
+            let mut mentioned = graph.successors(from);
+            reaches_cycle[from] =
+                mentioned.any(|to| reaches_cycle[to] || search.retreats(from, to));
+        }
         edges.retain(|&(from, to)| from != graph.entry() && !search.retreats(from, to));
         edges.sort_unstable_by_key(|&(_, to)| to);
         Self {
@@ -71,6 +79,7 @@ impl CallGraph {
             waiting: Groups::new(count, edges.iter().map(|&(from, to)| (to, from))),
             mentions,
             is_defined: module.symbols.keys().map(|symbol| module.defines(symbol)).collect(),
+            reaches_cycle,
             finished: std::iter::repeat_with(OnceLock::new).take(count).collect(),
         }
     }
@@ -124,6 +133,11 @@ impl<'a> Callees<'a> {
     /// Whether the module defines `symbol`. The module cannot tell while its bodies are out.
     pub(crate) fn is_defined(&self, symbol: Symbol) -> bool {
         self.graph.is_defined[symbol.index()]
+    }
+
+    /// Whether the calls by name might lead back to this function.
+    pub(crate) fn may_recur(&self) -> bool {
+        self.graph.reaches_cycle[self.caller]
     }
 
     /// How often the module mentioned `symbol` when this run of passes began.

@@ -2,14 +2,15 @@
 
 use crate::{Goal, Pipeline};
 
+/// All of -O1.
+const QUICK: &[&str] = &["inline-small", "sroa", "simplify-cfg", "combine", "global-dce"];
+
 /// Runs callees first, so that the inliner sees each at its true size. What is inlined passes
 /// through here again in each caller, so only cheap passes belong.
 const SIMPLIFY: &[&str] = &[
     "libc-calls", // A slot that is only given to `memcpy` can then be promoted.
-    "sroa",
-    "infer-attrs", // Calls learn their callees' effects before anything asks.
-    "inline",
-    "sroa", // Slots whose addresses went only to inlined calls.
+    "inline-small",
+    "sroa", // With the slots whose addresses went only to inlined calls.
     "simplify-cfg",
     "early-cse",
     "combine",
@@ -22,12 +23,14 @@ const SIMPLIFY: &[&str] = &[
 /// Carries constants from callers to callees, now that each call shows what it passes.
 const SPECIALIZE: &[&str] = &[
     "arguments",
-    "globals",         // Some addresses are no longer passed.
-    "inline-resolved", // Some callees are now known.
+    "globals", // Some addresses are no longer passed.
+    "inline",  // Alone in its run, so that a chain of functions with one use each is only copied.
+    "global-dce",
 ];
 
 /// Runs once on each function that is left.
 const OPTIMIZE: &[&str] = &[
+    "sroa",
     "constant-queries", // Inlining has shown all the constants that it can.
     "float-tests",
     "sccp",
@@ -40,15 +43,16 @@ const OPTIMIZE: &[&str] = &[
     "simplify-cfg",
     "unroll",
     "combine",
-    "sroa",        // Arrays that unrolling left with constant indices.
     "reassociate", // Groups the invariant terms for `licm`.
     "licm",
     "unswitch", // Its conditions are outside the loop by now.
     "gvn",
     "ranges", // Tests of values that were loaded twice.
     "simplify-cfg",
-    "gvn-hoist",
-    "licm", // What a decided branch no longer guards.
+    "thread-jumps",
+    "rotate", // The second test of a loop that had two.
+    "unroll", // Bounds that were in memory.
+    "licm",   // What a decided branch no longer guards.
     "dse",
     "merge-bytes", // `gvn` has given neighbouring addresses one base.
     "if-convert",
@@ -58,10 +62,14 @@ const OPTIMIZE: &[&str] = &[
     "simplify-cfg",
 ];
 
+/// Saves more bytes than time, so -O2 does without.
+const HOIST: &[&str] = &["gvn-hoist", "simplify-cfg"];
+
 /// Shapes the code for the machine, which hides what it means from the other passes.
 const FINISH: &[&str] = &[
     "vectorize", // Only now is a loop's body as simple as it gets.
     "slp",
+    "unroll-twice",
     "reduce-strength",
     "sink",
     "global-dce",
@@ -122,9 +130,10 @@ impl Level {
     pub fn pipeline(self) -> Pipeline {
         let stages: &[&[&str]] = match self {
             Self::O0 => &[],
-            Self::O1 => &[SIMPLIFY],
-            Self::O2 | Self::Os => &[SIMPLIFY, SPECIALIZE, OPTIMIZE, FINISH],
-            Self::O3 => &[SIMPLIFY, SPECIALIZE, RELATE, OPTIMIZE, RELATE, OPTIMIZE, FINISH],
+            Self::O1 => &[QUICK],
+            Self::O2 => &[SIMPLIFY, SPECIALIZE, OPTIMIZE, FINISH],
+            Self::Os => &[SIMPLIFY, SPECIALIZE, OPTIMIZE, HOIST, FINISH],
+            Self::O3 => &[SIMPLIFY, SPECIALIZE, RELATE, OPTIMIZE, HOIST, RELATE, OPTIMIZE, FINISH],
         };
         pipeline_of(&stages.concat())
     }

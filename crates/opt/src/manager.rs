@@ -170,8 +170,9 @@ impl ModuleRun<'_> {
             } else {
                 &[]
             });
-            let (callee, report) = run.finish();
-            let usage = Usage::of(&callee.body);
+            let is_changed = run.is_trimmed || !matches!(changed, Ok(false));
+            let (callee, report) = run.finish(is_changed);
+            let usage = is_changed.then(|| Usage::of(&callee.body));
             graph.finished[symbol.index()].get_or_init(|| callee);
             results[symbol.index()].get_or_init(|| (changed, report, usage));
         };
@@ -187,7 +188,9 @@ impl ModuleRun<'_> {
             let done = finished[symbol.index()].take().zip(results[symbol.index()].take());
             let (callee, (changed, report, usage)) = done.expect("every function has run");
             self.module.bodies[symbol] = Some(callee.body);
-            self.usages[symbol] = usage;
+            if let Some(usage) = usage {
+                self.usages[symbol] = usage;
+            }
             if let SymbolKind::Function { attrs, .. } = &mut self.module.symbols[symbol].kind {
                 *attrs = callee.attrs;
             }
@@ -207,6 +210,8 @@ pub struct FunctionRun<'a> {
     report: Report,
     /// The passes that have found nothing to do since the last change.
     idle: SmallVec<[&'static Pass; 16]>,
+    /// Whether it had unreachable blocks at the start.
+    is_trimmed: bool,
 }
 
 impl<'a> FunctionRun<'a> {
@@ -252,9 +257,10 @@ impl<'a> FunctionRun<'a> {
             inline_depth: 0,
             counts: options.stats.then(RefCell::default),
         };
-        // The input may have unreachable blocks.
+        let given = func.inst_count();
         _ = context.settle(&mut func, Outcome::Control);
         Self {
+            is_trimmed: func.inst_count() < given,
             func,
             context,
             options,
@@ -264,9 +270,9 @@ impl<'a> FunctionRun<'a> {
         }
     }
 
-    fn finish(mut self) -> (Callee, Report) {
+    fn finish(mut self, is_changed: bool) -> (Callee, Report) {
         // The function now waits in memory, and may be copied many times.
-        if has_garbage(&self.func, 2) {
+        if is_changed && has_garbage(&self.func, 2) {
             compact(&mut self.func, &mut self.context);
         }
         let Context { attrs, inline_depth, .. } = self.context;

@@ -13,15 +13,22 @@ use crate::subject::{Subject, Version};
 use crate::{Budget, CpuModel, Error, Objective, Outcome, Progress, Score};
 
 /// The passes that look at other functions or change which are called. They are never moves.
-const ACROSS_CALLS: [&str; 6] =
-    ["inline", "infer-attrs", "global-dce", "libc-calls", "tail-recursion", "constant-queries"];
+const ACROSS_CALLS: [&str; 7] = [
+    "inline",
+    "inline-small",
+    "infer-attrs",
+    "global-dce",
+    "libc-calls",
+    "tail-recursion",
+    "constant-queries",
+];
 /// Nor are these, after which the functions and data of a module are not those of the input.
-const SPECIALISING: [&str; 3] = ["arguments", "globals", "inline-resolved"];
+const SPECIALISING: [&str; 2] = ["arguments", "globals"];
 /// Nor is this. It costs as much as hundreds of others, and the levels that want it begin with it.
 const TOO_SLOW: &str = "relations";
 /// What runs before the search on a function that calls nothing in its module, and on any other.
 pub(crate) const LEAF_PREFIX: &str = "libc-calls,infer-attrs";
-const PREFIX: &str = "O1";
+const PREFIX: &str = "libc-calls,O1,tail-recursion,infer-attrs";
 
 /// The settings of a search. It runs on rayon's current pool if `options.parallel`.
 #[derive(Clone, Debug)]
@@ -76,12 +83,13 @@ impl<'a> Search<'a> {
     /// data as the ordinary pipeline does.
     pub(crate) fn prefix(&self) -> String {
         let steps = self.pipeline.0.flattened();
-        let last = steps
-            .iter()
-            .rposition(|step| step.pass().is_some_and(|pass| SPECIALISING.contains(&pass.name)));
-        let usual = Level::O1.pipeline().to_string();
-        let own = last.map(|last| {
-            Pipeline { steps: steps[..=last].into() }.to_string().replacen(&usual, PREFIX, 1)
+        let is_among = |step: &Step, names: &[&str]| {
+            step.pass().is_some_and(|pass| names.contains(&pass.name))
+        };
+        let own = steps.iter().rposition(|step| is_among(step, &SPECIALISING)).map(|last| {
+            let following =
+                steps[last + 1..].iter().take_while(|step| is_among(step, &ACROSS_CALLS));
+            Pipeline { steps: steps[..=last + following.count()].into() }.to_string()
         });
         own.unwrap_or(PREFIX.into()) + ",constant-queries"
     }

@@ -1,20 +1,21 @@
 //! The stages of a compilation, in order.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::num::NonZero;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::Instant;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sinopia_abi::Abi;
 use sinopia_ir::{Function, Module, verify_module};
-use sinopia_legalize::legalize;
+
 use sinopia_opt::{Observer, Profile};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+
 use target_lexicon::HOST;
 
 use crate::backend::{Job, pass_options};
+use crate::lower::{is_lowered, lower};
 use crate::source::Language;
 use crate::{Error, Level, Options, Report, Source, clang, variables};
 
@@ -36,6 +37,12 @@ pub enum Format {
     Llvm,
     /// Cranelift's IR, as its route is given it.
     Clif,
+}
+
+impl Format {
+    fn needs_back_end(self) -> bool {
+        matches!(self, Self::Object | Self::Assembly | Self::Clif)
+    }
 }
 
 /// Compiles modules with one set of options.
@@ -164,20 +171,26 @@ impl Compiler {
 
     /// Writes `module` as it is.
     pub fn emit(&mut self, module: &Module, format: Format) -> Result<Vec<u8>, Error> {
+        if format.needs_back_end() && !is_lowered(module) {
+            return self.emit_in_place(&mut module.clone(), format);
+        }
+        self.write(module, format)
+    }
+
+    /// Like [`Compiler::emit`], but rewrites what no back end takes in `module`, and not in a copy.
+    pub fn emit_in_place(&mut self, module: &mut Module, format: Format) -> Result<Vec<u8>, Error> {
+        if format.needs_back_end() {
+            lower(module)?;
+        }
+        self.write(module, format)
+    }
+
+    fn write(&mut self, module: &Module, format: Format) -> Result<Vec<u8>, Error> {
         let threads =
             self.threads_for(module) && matches!(format, Format::Object | Format::Assembly);
         self.stage(threads, |options, parallel, report| match format {
             Format::Object | Format::Assembly | Format::Clif => {
-                let module = without_queries(module)?;
-                Job {
-                    module: &legalize(&module),
-                    options,
-                    format,
-                    parallel,
-                    report,
-                    exhibits: None,
-                }
-                .run()
+                Job { module, options, format, parallel, report, exhibits: None }.run()
             }
             Format::Ir => Ok(module.to_string().into()),
             Format::Llvm => {
@@ -191,7 +204,7 @@ impl Compiler {
     pub fn compile(&mut self, source: &Source, format: Format) -> Result<Vec<u8>, Error> {
         let mut module = self.read(source)?;
         self.optimize(&mut module)?;
-        self.emit(&module, format)
+        self.emit_in_place(&mut module, format)
     }
 
     pub(crate) fn may_use_threads(&self) -> bool {
@@ -226,16 +239,4 @@ impl Compiler {
 fn read_profile(path: &Path) -> Result<Profile, Error> {
     let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
     Profile::parse(&bytes).map_err(|fault| Error::Input(format!("{}: {fault}", path.display())))
-}
-
-/// Answers each `__builtin_constant_p` that no pass has. C does not evaluate its operand, which may
-/// well be a load that would fault.
-pub(crate) fn without_queries(module: &Module) -> Result<Cow<'_, Module>, Error> {
-    let mut module = Cow::Borrowed(module);
-    if module.functions().any(|func| module.is_constant_query(func.symbol)) {
-        let passes = "constant-queries,dce".parse().expect("these passes exist");
-        sinopia_opt::optimize(module.to_mut(), &passes, &sinopia_opt::Options::default())
-            .map_err(|fault| Error::Bug(fault.to_string()))?;
-    }
-    Ok(module)
 }

@@ -11,7 +11,7 @@ impl Compiler {
     pub fn object(&mut self, mut module: Module) -> Result<Vec<u8>, Error> {
         verify_module(&module).map_err(|fault| Error::Input(fault.to_string()))?;
         self.optimize(&mut module)?;
-        self.emit(&module, Format::Object)
+        self.emit_in_place(&mut module, Format::Object)
     }
 
     /// Compiles `module` into this process, which must be an x86-64 one. A symbol that it does not

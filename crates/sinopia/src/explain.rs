@@ -9,10 +9,9 @@ use sinopia_emit::Assembly;
 use sinopia_explain::History;
 use sinopia_ir::diagnostic::suggestion;
 use sinopia_ir::{Function, Module, Symbol};
-use sinopia_legalize::legalize;
 
 use crate::backend::Job;
-use crate::compiler::without_queries;
+use crate::lower::lower;
 use crate::{Backend, Compiler, Error, Format, Options, Source};
 
 /// Unless functions are named, a page takes them in order until they have this many instructions.
@@ -121,21 +120,22 @@ impl Compiler {
                 (None, _) => {}
             }),
         )?;
-        let answered = without_queries(&module)?;
-        let legal = legalize(&answered);
-        for (stage, module) in [("(search)", &module), ("(legalize)", &legal)] {
+        let resume = |stage, module: &Module| {
             for func in module.functions() {
                 history(func).iter_mut().for_each(|history| history.resume(stage, module, func));
             }
-        }
+        };
+        resume("(search)", &module);
+        lower(&mut module)?;
+        resume("(legalize)", &module);
 
         let traces = histories.keys().map(|&symbol| (symbol, Trace::default())).collect();
         let mut exhibits = Exhibits { traces, assembly: None };
         self.stage(false, |options, parallel, report| {
             let (format, exhibits) = (Format::Assembly, Some(&mut exhibits));
-            Job { module: &legal, options, format, parallel, report, exhibits }.run()
+            Job { module: &module, options, format, parallel, report, exhibits }.run()
         })?;
-        for func in legal.functions() {
+        for func in module.functions() {
             if let Some((mut history, assembly)) = history(func).zip(exhibits.assembly.as_ref()) {
                 history.finish(func, &exhibits.traces[&func.symbol], assembly);
             }

@@ -29,6 +29,7 @@ mod error;
 mod explain;
 pub mod lab;
 mod link;
+mod lower;
 mod options;
 mod output;
 mod program;

@@ -35,7 +35,7 @@ pub(super) struct Draft {
     open: (usize, usize),
     /// The first of the blocks that the current terminator has added.
     first_extra: usize,
-    /// For each source block, whether some way to its end makes a call.
+    /// For each source block, whether some way through it makes a call that comes back.
     after_call: Vec<bool>,
     early_returns: u32,
     pub(super) numbers: Vec<u32>,
@@ -50,9 +50,8 @@ impl Draft {
         reset(&mut self.after_call, ir.block_count(), false);
     }
 
-    pub(super) fn note_calls(&mut self, ir: &Function, block: Block, calls: bool) {
-        let inherited = ir.preds(block).any(|edge| self.after_call[ir.source(edge).index()]);
-        self.after_call[block.index()] = calls || inherited;
+    pub(super) fn note_call(&mut self, block: Block) {
+        self.after_call[block.index()] = true;
     }
 
     pub(super) fn has_split(&self) -> bool {
@@ -68,6 +67,17 @@ impl Draft {
 }
 
 impl<T: Target> Lower<'_, T> {
+    /// Carries the noted calls forward. A tail call ends its way, so a block that is after a call
+    /// keeps an edge whatever early returns are made.
+    pub(super) fn spread_calls(&mut self) {
+        for &block in self.loops.nested_order() {
+            let (ir, goes_on) = (self.ir, self.tail_call(block).is_none());
+            let after_call = &mut self.out.draft.after_call;
+            let inherited = ir.preds(block).any(|edge| after_call[ir.source(edge).index()]);
+            after_call[block.index()] = goes_on && (after_call[block.index()] || inherited);
+        }
+    }
+
     pub(super) fn new_label(&mut self, frequency: f32) -> Exit {
         self.out.draft.labels += 1;
         Exit { label: self.out.draft.labels - 1, args: Span::default(), frequency }

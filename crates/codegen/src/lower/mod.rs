@@ -8,9 +8,11 @@
 mod block_copy;
 mod control;
 mod division;
+mod output;
 mod pairs;
 mod patterns;
 mod pool;
+mod queries;
 mod stores;
 pub mod switch;
 mod tail_calls;
@@ -20,18 +22,16 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use sinopia_analysis::{Analyses, Frequencies};
 use sinopia_flow::{DepthFirst, Loops};
-use sinopia_ir::{
-    Attrs, Block, Function, Linkage, Module, Opcode, Slot, Symbol, SymbolTraits, Type, Value,
-};
+use sinopia_ir::{Attrs, Block, Function, Module, Opcode, Type, Value};
 
 pub use self::block_copy::{chunks, small_length};
 use self::control::Draft;
 pub use self::pairs::Twin;
 pub use self::patterns::count_ones;
 pub(crate) use self::pool::Pool;
+pub use self::queries::{class_of, is_near, is_thread_local};
 use crate::frame::Needs;
-use crate::mir::{self, Inst, Operand, Origin, Span, VReg, VRegData};
-use crate::registers::Class;
+use crate::mir::{self, VReg};
 use crate::table::reset;
 use crate::{Error, Shelter, Target};
 
@@ -123,25 +123,6 @@ pub struct Lower<'a, T: Target> {
     may_jump: bool,
 }
 
-/// The class of register that holds a value of type `ty`.
-pub fn class_of(ty: Type) -> Class {
-    if ty.is_float() || ty.is_vector() { Class::Float } else { Class::Int }
-}
-
-/// Whether each thread has its own `symbol`.
-pub fn is_thread_local(module: &Module, symbol: Symbol) -> bool {
-    module.symbols[symbol].traits.contains(SymbolTraits::THREADLOCAL)
-}
-
-/// Whether `symbol` is at a distance from the module's code that the linker knows. One that other
-/// modules can see may not be, once this one is in a shared library.
-pub fn is_near(module: &Module, symbol: Symbol) -> bool {
-    let about = &module.symbols[symbol];
-    let may_be_null = about.linkage == Linkage::Weak && !module.defines(symbol);
-    let is_own = about.linkage == Linkage::Internal || about.traits.contains(SymbolTraits::NEARBY);
-    is_own && !may_be_null && !is_thread_local(module, symbol)
-}
-
 impl<T: Target> Lower<'_, T> {
     pub(crate) fn run(
         target: &T,
@@ -180,6 +161,7 @@ impl<T: Target> Lower<'_, T> {
         };
         cx.out.draft.start(ir);
         cx.survey()?;
+        cx.spread_calls();
         if target.pairs_vectors() {
             loops.nested_order().iter().for_each(|&block| cx.find_twins(block));
         }
@@ -217,7 +199,7 @@ impl<T: Target> Lower<'_, T> {
         for &block in self.loops.nested_order() {
             epoch += 1;
             ir.params(block).iter().for_each(|&param| check(param));
-            let mut calls = false;
+
             for inst in ir.insts(block) {
                 check(inst);
                 values[inst.index()].epoch = epoch;
@@ -233,12 +215,12 @@ impl<T: Target> Lower<'_, T> {
                     epoch += u32::from(ir.effects(inst).is_observable());
                     needs_frame |= ir.needs_own_frame(inst);
                     if let Some(call) = ir.as_call(inst) {
-                        calls = true;
+                        self.out.draft.note_call(block);
                         self.out.func.returns_twice |= call.attrs.contains(Attrs::RETURNSTWICE);
                     }
                 }
             }
-            self.out.draft.note_calls(ir, block, calls);
+
             for &edge in ir.succs(block) {
                 let header = self.loops.headed_by(ir.target(edge));
                 let goes_round = header.is_some_and(|l| self.loops.contains(l, block));
@@ -367,197 +349,5 @@ impl<T: Target> Lower<'_, T> {
     /// Says that the effect of `inst`, which comes earlier in the block, has been seen to.
     pub fn absorb(&mut self, inst: Value) {
         self.out.values[inst.index()].selected = true;
-    }
-
-    /// How many times `value` is used.
-    pub fn uses(&self, value: Value) -> u32 {
-        self.out.values[value.index()].uses
-    }
-
-    /// Whether `value` is passed to a loop's next iteration. Its operands should not outlive it.
-    pub fn is_carried(&self, value: Value) -> bool {
-        self.out.values[value.index()].carried
-    }
-
-    /// Whether something that runs later has asked for the register of `value`.
-    pub fn is_wanted(&self, value: Value) -> bool {
-        self.out.values[value.index()].reg.is_some()
-    }
-
-    /// Asks the definition of `value`, which is yet to be selected, to extend it as the target likes.
-    pub fn demand_extension(&mut self, value: Value) {
-        self.out.values[value.index()].demanded = true;
-    }
-
-    /// Whether that has been asked. It always has of the argument of an edge.
-    pub fn is_extension_demanded(&self, value: Value) -> bool {
-        self.out.values[value.index()].demanded
-    }
-
-    /// Whether `value` is the argument of an edge. It is asked before any extension is demanded.
-    fn is_passed_on(&self, value: Value) -> bool {
-        self.is_extension_demanded(value)
-    }
-
-    /// Whether the last thing before the current block's terminator is a call.
-    pub fn ends_in_call(&self) -> bool {
-        let last = self.ir.prev(self.ir.terminator(self.block));
-        last.is_some_and(|last| self.ir.opcode(last) == Opcode::Call)
-    }
-
-    /// Whether the current block is in a loop.
-    pub fn in_loop(&self) -> bool {
-        self.loops.innermost(self.block).is_some()
-    }
-
-    /// Whether the instruction `value` is in the current block.
-    pub fn is_local(&self, value: Value) -> bool {
-        self.ir.defining_block(value) == Some(self.block)
-    }
-
-    /// Whether the work of the instruction `value` can be done here without entering a loop.
-    pub fn can_sink(&self, value: Value) -> bool {
-        let here = self.loops.innermost(self.block);
-        let block = self.ir.defining_block(value);
-        block.is_some_and(|block| here.is_none_or(|here| self.loops.contains(here, block)))
-    }
-
-    /// The address of `value`, if it is a load that its one user, being selected, may do itself.
-    pub fn foldable_load(&self, value: Value) -> Option<Value> {
-        let info = self.out.values[value.index()];
-        let folds = self.ir.opcode(value) == Opcode::Load
-            && info.uses == 1
-            && info.epoch == self.epoch
-            && !self.ir.is_volatile(value);
-        folds.then(|| self.ir.arg(value, 0))
-    }
-
-    /// The register of `value`. Asking for it is what makes its instruction needed.
-    pub fn reg(&mut self, value: Value) -> VReg {
-        if let Some(reg) = self.out.values[value.index()].reg.expand() {
-            return reg;
-        }
-        let reg = if self.ir.opcode(value).is_floating() {
-            T::constant(self, value)
-        } else {
-            let ty = self.ir.ty(value);
-            let bytes = if ty.is_vector() { 16 } else { 8 };
-            self.new_reg(VRegData { bytes, ..VRegData::word(class_of(ty)) })
-        };
-        self.out.values[value.index()].reg = reg.into();
-        reg
-    }
-
-    /// Says that `value`, whose register may have been asked for, is in `reg`.
-    pub fn bind(&mut self, value: Value, reg: VReg) {
-        let wanted = self.reg(value);
-        self.out.aliases[wanted.index()] = reg;
-    }
-
-    /// A new register of any kind.
-    pub fn new_reg(&mut self, data: VRegData) -> VReg {
-        let reg = self.out.func.values.push(data);
-        self.out.aliases.push(reg);
-        reg
-    }
-
-    /// A new register of one word.
-    pub fn temporary(&mut self, class: Class) -> VReg {
-        let reg = self.new_reg(VRegData::word(class));
-        self.last_temporary = Some(reg);
-        reg
-    }
-
-    /// Makes the new register `reg` one that holds a whole vector, and returns it.
-    pub fn widen(&mut self, reg: VReg) -> VReg {
-        self.out.func.values[reg].bytes = 16;
-        reg
-    }
-
-    /// Makes `reg` one that holds a pair of vectors, and returns it.
-    pub fn double(&mut self, reg: VReg) -> VReg {
-        self.out.func.values[reg].bytes = 32;
-        reg
-    }
-
-    /// A new constant, which `recipe` makes wherever the allocator likes.
-    pub fn constant(
-        &mut self,
-        class: Class,
-        origin: Origin,
-        recipe: T::Op,
-        in_frame: bool,
-    ) -> VReg {
-        let recipe = self.add_op(recipe);
-        self.out.needs.recipes.resize(recipe as usize + 1, false);
-        self.out.needs.recipes[recipe as usize] = in_frame;
-        self.new_reg(VRegData { origin, recipe, ..VRegData::word(class) })
-    }
-
-    /// The constant that `key` names, which `make` makes the first time.
-    pub fn shared_constant(
-        &mut self,
-        key: (u8, u128),
-        make: impl FnOnce(&mut Self) -> VReg,
-    ) -> VReg {
-        if let Some(&reg) = self.out.pool.registers.get(&key) {
-            return reg;
-        }
-        let reg = make(self);
-        self.out.pool.registers.insert(key, reg);
-        reg
-    }
-
-    /// Puts the low `bytes` bytes of `bits` in the pool, aligned to their size. Returns their offset.
-    pub fn pool(&mut self, bits: u128, bytes: u32) -> u32 {
-        self.out.pool.add(bits, bytes)
-    }
-
-    /// Puts two vectors in the pool, one after the other. Returns their offset.
-    pub fn pool_pair(&mut self, halves: [u128; 2]) -> u32 {
-        self.out.pool.add_array(halves.map(u128::to_le_bytes).as_flattened(), 16)
-    }
-
-    fn add_op(&mut self, op: T::Op) -> u32 {
-        self.out.ops.push(op);
-        self.out.ops.len() as u32 - 1
-    }
-
-    /// Appends an instruction. The caller fills in its clobbers, effects and timing.
-    pub fn emit(&mut self, op: T::Op, operands: impl IntoIterator<Item = Operand>) -> &mut Inst {
-        let op = self.add_op(op);
-        let operands = Span::append(&mut self.out.func.operands, operands);
-        self.out.draft.insts.push_mut(Inst::new(op, operands))
-    }
-
-    /// Makes room for `slot` in the frame.
-    pub fn use_slot(&mut self, slot: Slot) {
-        let needs = &mut self.out.needs;
-        if needs.slots.last() != Some(&slot) {
-            needs.slots.push(slot);
-            needs.align = needs.align.max(self.ir.slots[slot].align.bytes());
-        }
-    }
-
-    /// Makes room for the argument registers of a variadic function.
-    pub fn use_save_area(&mut self, bytes: u64) {
-        self.out.needs.save_area = bytes;
-    }
-
-    /// Whether anything that runs later has asked for that room.
-    pub fn has_save_area(&self) -> bool {
-        self.out.needs.save_area > 0
-    }
-
-    /// Says that the stack pointer moves after the prologue.
-    pub fn use_dynamic_frame(&mut self) {
-        let needs = &mut self.out.needs;
-        (needs.dynamic, needs.align) = (true, needs.align.max(T::STACK_ALIGN.into()));
-    }
-
-    /// Makes room for a call's stack arguments.
-    pub fn use_outgoing(&mut self, bytes: u64, align: u64) {
-        let needs = &mut self.out.needs;
-        (needs.outgoing, needs.align) = (needs.outgoing.max(bytes), needs.align.max(align));
     }
 }

@@ -40,7 +40,7 @@ impl Function {
         while let Some(inst) = self.last(block) {
             self.remove(inst);
         }
-        for &param in self.blocks[block].params.take().of(&self.value_lists) {
+        for &param in self.blocks[block].params.take().of(&self.param_lists) {
             self.nodes[param].block = None.into();
         }
         self.blocks[block].removed = true;
@@ -80,7 +80,7 @@ impl Function {
     /// The parameters of `block`.
     #[inline]
     pub fn params(&self, block: Block) -> &[Value] {
-        self.blocks[block].params.of(&self.value_lists)
+        self.blocks[block].params.of(&self.param_lists)
     }
 
     /// The place of `param` among its block's parameters, and so among an edge's arguments.
@@ -97,7 +97,7 @@ impl Function {
             ..Node::leaf(Opcode::Param, ty, self.params(block).len() as u32)
         };
         let param = self.push_node(node, Position::unknown());
-        self.blocks[block].params.push(param, &mut self.value_lists);
+        self.blocks[block].params.push(param, &mut self.param_lists);
         param
     }
 
@@ -120,22 +120,22 @@ impl Function {
             return false;
         }
         let mut place = 0;
-        for (&param, &kept) in self.blocks[block].params.of(&self.value_lists).iter().zip(&kept) {
+        for (&param, &kept) in self.blocks[block].params.of(&self.param_lists).iter().zip(&kept) {
             let node = &mut self.nodes[param];
             (node.block, node.extra) = (kept.then_some(block).into(), place);
             place += u32::from(kept);
         }
-        let mut filter = |list: &mut List| {
-            let values = list.of_mut(&mut self.value_lists);
+        let filter = |list: &mut List, pool: &mut [Value]| {
+            let values = list.of_mut(pool);
             for (to, from) in (0..kept.len()).filter(|&index| kept[index]).enumerate() {
                 values[to] = values[from];
             }
             list.truncate(place);
         };
-        filter(&mut self.blocks[block].params);
+        filter(&mut self.blocks[block].params, &mut self.param_lists);
         let mut pred = self.blocks[block].first_pred;
         while let Some(edge) = pred.expand() {
-            filter(&mut self.edges[edge].args);
+            filter(&mut self.edges[edge].args, &mut self.argument_lists);
             pred = self.edges[edge].next_pred;
         }
         true
@@ -185,7 +185,7 @@ impl Function {
     /// The values that `edge` gives to its target's parameters.
     #[inline]
     pub fn edge_args(&self, edge: Edge) -> &[Value] {
-        self.edges[edge].args.of(&self.value_lists)
+        self.edges[edge].args.of(&self.argument_lists)
     }
 
     /// The argument of `edge` for `value`, if that is a parameter of its target, and else `value`.
@@ -222,13 +222,13 @@ impl Function {
     /// The arguments of `edge`, to change.
     #[inline]
     pub fn edge_args_mut(&mut self, edge: Edge) -> &mut [Value] {
-        self.edges[edge].args.of_mut(&mut self.value_lists)
+        self.edges[edge].args.of_mut(&mut self.argument_lists)
     }
 
     /// Adds an argument to `edge`.
     #[inline]
     pub fn push_edge_arg(&mut self, edge: Edge, arg: Value) {
-        self.edges[edge].args.push(arg, &mut self.value_lists);
+        self.edges[edge].args.push(arg, &mut self.argument_lists);
     }
 
     /// How often `edge` is taken, relative to the other edges of its source; zero if unknown.
@@ -244,7 +244,7 @@ impl Function {
 
     /// Adds an edge after those that `from` has.
     pub fn add_edge(&mut self, from: Block, to: Block, args: &[Value]) -> Edge {
-        let args = List::new(args, &mut self.value_lists);
+        let args = List::new(args, &mut self.argument_lists);
         let edge = self.edges.push(EdgeData {
             from,
             to,
@@ -261,7 +261,7 @@ impl Function {
     /// Makes `edge` lead to `to` instead, with these arguments.
     pub fn redirect(&mut self, edge: Edge, to: Block, args: &[Value]) {
         self.detach(edge);
-        self.edges[edge].args = List::new(args, &mut self.value_lists);
+        self.edges[edge].args = List::new(args, &mut self.argument_lists);
         self.attach(edge, to);
     }
 

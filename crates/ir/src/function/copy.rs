@@ -130,7 +130,7 @@ impl Copier<'_> {
             }
             for index in 0..self.source().succs(block).len() {
                 let edge = self.source().edges[self.source().succs(block)[index]];
-                self.map_list(|source| edge.args.of(&source.value_lists), &mut operands);
+                self.map_list(|source| edge.args.of(&source.argument_lists), &mut operands);
                 let new = self.func.add_edge(copy, self.copies.block(edge.to), &operands);
                 self.func.set_weight(new, edge.weight);
             }

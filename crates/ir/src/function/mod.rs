@@ -10,15 +10,17 @@
 //! their indices, so side tables stay valid while a pass runs.
 
 mod bindings;
+mod constants;
 mod control;
 mod copy;
+mod forwards;
 mod layout;
 mod list;
 mod relabel;
 mod values;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntitySet, PrimaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use hashbrown::HashTable;
 
 pub use self::copy::Copies;
@@ -48,12 +50,14 @@ pub struct Function {
     /// would be from some earlier time, so no variable can be read from it.
     duplicated: EntitySet<Value>,
     nodes: PrimaryMap<Value, Node>,
-    positions: PrimaryMap<Value, Position>,
+    /// Empty for as long as no position is known.
+    positions: SecondaryMap<Value, Position>,
     blocks: PrimaryMap<Block, BlockData>,
     edges: PrimaryMap<Edge, EdgeData>,
     /// The operands of the instructions whose number of operands varies.
     operand_lists: Vec<Value>,
-    value_lists: Vec<Value>,
+    param_lists: Vec<Value>,
+    argument_lists: Vec<Value>,
     edge_lists: Vec<Edge>,
     constants: HashTable<Value>,
     inst_count: usize,
@@ -121,11 +125,12 @@ impl Function {
             bindings: Vec::new(),
             duplicated: EntitySet::new(),
             nodes: PrimaryMap::new(),
-            positions: PrimaryMap::new(),
+            positions: SecondaryMap::with_default(Position::unknown()),
             blocks: PrimaryMap::new(),
             edges: PrimaryMap::new(),
             operand_lists: Vec::new(),
-            value_lists: Vec::new(),
+            param_lists: Vec::new(),
+            argument_lists: Vec::new(),
             edge_lists: Vec::new(),
             constants: HashTable::new(),
             inst_count: 0,
@@ -141,11 +146,11 @@ impl Function {
     /// Makes room for this many more values and blocks.
     pub fn reserve(&mut self, values: usize, blocks: usize) {
         self.nodes.reserve_exact(values);
-        self.positions.reserve_exact(values);
+
         self.blocks.reserve_exact(blocks);
         self.edges.reserve_exact(blocks + blocks / 2);
         self.edge_lists.reserve(2 * blocks);
-        self.value_lists.reserve(blocks);
+        self.argument_lists.reserve(blocks);
         self.operand_lists.reserve(values / 4);
         self.reserve_constants(values / 6);
     }

@@ -1,15 +1,11 @@
 //! Making, reading and replacing values.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 use cranelift_entity::packed_option::ReservedValue;
-use rustc_hash::FxBuildHasher;
 
 use super::{Function, Node};
-use crate::{
-    Access, Attrs, Effects, Flags, Opcode, Operation, Position, Sig, Slot, Symbol, Type, Value,
-};
+use crate::{Access, Attrs, Effects, Flags, Opcode, Operation, Position, Sig, Symbol, Type, Value};
 
 /// An operation on at most three operands, apart from any instruction. Flags are not part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,129 +99,17 @@ impl Node {
         let start = self.args[0].as_bits() as usize;
         start..start + self.args[1].as_bits() as usize
     }
-
-    /// Of a constant. Nearly all differ in their low word, their symbol or their type.
-    #[inline]
-    fn hash(&self) -> u64 {
-        let [low, high, top] = self.args.map(Value::as_bits);
-        let rest = self.extra ^ high.rotate_left(11) ^ top.rotate_left(22) ^ self.ty.bits() << 24;
-        FxBuildHasher.hash_one(u64::from(low) << 32 | u64::from(rest))
-    }
-
-    #[inline]
-    fn identity(&self) -> (Opcode, Type, u128) {
-        let words =
-            [self.args[0].as_bits(), self.args[1].as_bits(), self.args[2].as_bits(), self.extra];
-        (self.opcode, self.ty, words.iter().rfold(0, |high, &word| high << 32 | u128::from(word)))
-    }
-}
-
-/// Constants.
-impl Function {
-    /// The constant with these bits, cut to the width of `ty`.
-    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
-        let bits = bits & ty.mask();
-        let args = [0, 32, 64].map(|shift| Value::from_bits((bits >> shift) as u32));
-        self.intern(Node::new(Opcode::Const, ty, args, (bits >> 96) as u32))
-    }
-
-    /// The integer constant `number`, wrapped to `ty`.
-    pub fn int(&mut self, ty: Type, number: i64) -> Value {
-        self.constant(ty, number as u128)
-    }
-
-    /// The float constant nearest to `number`.
-    pub fn float(&mut self, ty: Type, number: f64) -> Value {
-        self.constant(ty, ty.float_bits(number))
-    }
-
-    /// The constant `true` or `false`.
-    pub fn bool(&mut self, truth: bool) -> Value {
-        self.constant(Type::I1, truth.into())
-    }
-
-    /// The poison value of `ty`.
-    pub fn poison(&mut self, ty: Type) -> Value {
-        self.intern(Node::leaf(Opcode::Poison, ty, 0))
-    }
-
-    /// The address of `symbol`.
-    pub fn symbol_address(&mut self, symbol: Symbol) -> Value {
-        self.intern(Node::leaf(Opcode::Symbol, Type::PTR, symbol.as_u32()))
-    }
-
-    /// The address of `slot`.
-    pub fn slot_address(&mut self, slot: Slot) -> Value {
-        self.intern(Node::leaf(Opcode::Slot, Type::PTR, slot.as_u32()))
-    }
-
-    #[inline]
-    pub(super) fn intern(&mut self, node: Node) -> Value {
-        let is_same = |&known: &Value| self.nodes[known].identity() == node.identity();
-        self.constants
-            .find(node.hash(), is_same)
-            .copied()
-            .unwrap_or_else(|| self.add_constant(node))
-    }
-
-    #[inline(never)]
-    fn add_constant(&mut self, node: Node) -> Value {
-        let new = self.push_node(node, Position::unknown());
-        self.constants.insert_unique(node.hash(), new, |&known| self.nodes[known].hash());
-        new
-    }
-
-    pub(super) fn reserve_constants(&mut self, count: usize) {
-        self.constants.reserve(count, |&known| self.nodes[known].hash());
-    }
-
-    pub(super) fn rehash_constants(&mut self) {
-        let hash = |&known: &Value| self.nodes[known].hash();
-        for known in std::mem::take(&mut self.constants) {
-            self.constants.insert_unique(hash(&known), known, hash);
-        }
-    }
-
-    /// The bits of `value`, if it is a [`Opcode::Const`].
-    #[inline]
-    pub fn as_constant(&self, value: Value) -> Option<u128> {
-        let node = &self.nodes[value];
-        (node.opcode == Opcode::Const).then(|| node.identity().2)
-    }
-
-    /// The signed number that `value` is, if it is a constant that fits.
-    #[inline]
-    pub fn as_int(&self, value: Value) -> Option<i64> {
-        let (bits, ty) = (self.as_constant(value)?, self.ty(value));
-        if ty == Type::I64 { Some(bits as i64) } else { ty.signed(bits).try_into().ok() }
-    }
-
-    /// The symbol that `value` is the address of.
-    #[inline]
-    pub fn as_symbol(&self, value: Value) -> Option<Symbol> {
-        let node = &self.nodes[value];
-        (node.opcode == Opcode::Symbol).then(|| Symbol::from_u32(node.extra))
-    }
-
-    /// The symbols whose addresses it has ever made, in no order. Any that it mentions is among them.
-    pub fn known_symbols(&self) -> impl Iterator<Item = Symbol> {
-        self.constants.iter().filter_map(|&value| self.as_symbol(value))
-    }
-
-    /// The slot that `value` is the address of.
-    #[inline]
-    pub fn as_slot(&self, value: Value) -> Option<Slot> {
-        let node = &self.nodes[value];
-        (node.opcode == Opcode::Slot).then(|| Slot::from_u32(node.extra))
-    }
 }
 
 /// New instructions. They are in no block until [`Function::insert`] places them.
 impl Function {
     #[inline]
     pub(super) fn push_node(&mut self, node: Node, position: Position) -> Value {
-        self.positions.push(position);
-        self.nodes.push(node)
+        let value = self.nodes.push(node);
+        if position.is_known() {
+            self.positions[value] = position;
+        }
+        value
     }
 
     /// An instruction other than a call. Its access, if it has one, promises nothing yet.
@@ -471,7 +355,9 @@ impl Function {
 
     /// Sets where `inst` came from.
     pub fn set_position(&mut self, inst: Value, position: Position) {
-        self.positions[inst] = position;
+        if self.positions[inst] != position {
+            self.positions[inst] = position;
+        }
     }
 
     /// Makes `inst` compute `expr` instead, where it stands.
@@ -479,90 +365,6 @@ impl Function {
     pub fn rewrite(&mut self, inst: Value, expr: Expr, flags: Flags) {
         let node = &mut self.nodes[inst];
         (node.opcode, node.ty, node.args, node.flags) = (expr.opcode, expr.ty, expr.args, flags);
-    }
-
-    /// Makes every use of `old` a use of `new`, and takes `old` out of its block if it is an
-    /// instruction. Replace a call's further results before its first. A replaced parameter stays
-    /// in its list until [`Function::retain_params`] drops it.
-    ///
-    /// Operands still name `old` until [`Function::resolve_args`] or [`Function::resolve_all`].
-    #[inline]
-    pub fn replace(&mut self, old: Value, new: Value) {
-        let new = self.resolve(new);
-        debug_assert!(
-            old != new && self.ty(old) == self.ty(new) && !self.opcode(old).is_floating()
-        );
-        if self.is_placed(old) {
-            self.remove(old);
-        }
-        let node = &mut self.nodes[old];
-        (node.opcode, node.args[0], node.block) = (Opcode::Forward, new, None.into());
-        self.has_forwards = true;
-    }
-
-    /// What stands for `value` now, after any replacements.
-    #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while self.nodes[value].opcode == Opcode::Forward {
-            value = self.nodes[value].args[0];
-        }
-        value
-    }
-
-    /// Like [`Function::resolve`], and shortens the chain that it follows.
-    #[inline]
-    fn settle(&mut self, mut value: Value) -> Value {
-        let last = self.resolve(value);
-        while value != last {
-            value = std::mem::replace(&mut self.nodes[value].args[0], last);
-        }
-        last
-    }
-
-    /// Brings the operands of `inst` up to date; for a terminator, the arguments on its edges too.
-    #[inline]
-    pub fn resolve_args(&mut self, inst: Value) {
-        if self.has_forwards && self.may_be_stale(inst) {
-            self.settle_uses(inst);
-        }
-    }
-
-    /// False if no operand of `inst` was replaced. Most need no more than this look.
-    #[inline]
-    fn may_be_stale(&self, inst: Value) -> bool {
-        let node = &self.nodes[inst];
-        let is_stale =
-            |&arg: &Value| self.nodes.get(arg).is_some_and(|it| it.opcode == Opcode::Forward);
-        match node.opcode {
-            opcode if opcode < Opcode::Call => node.args.iter().any(is_stale),
-            _ => {
-                let mut any = false;
-                self.for_each_use(inst, |used| any |= is_stale(&used));
-                any
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn settle_uses(&mut self, inst: Value) {
-        self.map_uses(inst, Self::settle);
-    }
-
-    /// Brings every operand up to date. It costs nothing if no value was replaced.
-    pub fn resolve_all(&mut self) {
-        if std::mem::take(&mut self.has_forwards) {
-            for inst in self.nodes.keys() {
-                if self.is_placed(inst) && self.may_be_stale(inst) {
-                    self.settle_uses(inst);
-                }
-            }
-        }
-    }
-
-    /// Spares the next [`Function::resolve_all`] its sweep. A pass may say this if it called
-    /// [`Function::resolve_args`] on every instruction after replacing whatever dominates that.
-    pub fn assume_resolved(&mut self) {
-        self.has_forwards = false;
     }
 
     /// Calls `visit` on each operand of `inst`; for a terminator, on its edges' arguments too.

@@ -13,8 +13,12 @@ use crate::{Context, Outcome, size};
 
 /// The most instructions, selects included, that replace a branch.
 const MAX_COST: usize = 6;
-/// A branch that is known to go one way this many times more often is left to the predictor.
+/// A branch that is known to go one way this many times more often is left to the predictor,
+/// unless this little replaces it. A loop without it may be vectorised.
 const PREDICTABLE: u32 = 32;
+const MAX_PREDICTABLE_COST: usize = 2;
+/// How many steps and extensions are looked through to find the cursor of a scan.
+const MAX_SCAN_STEPS: usize = 6;
 /// A longer block stays apart, since each branch in a row before it would move it all again.
 const MAX_MERGED: usize = 64;
 
@@ -113,7 +117,7 @@ fn steers_a_scan(func: &Function, block: Block, [a, b]: [Value; 2]) -> bool {
                 && func.as_constant(expr.args[1]).is_some();
             (is_step || matches!(expr.opcode, Opcode::Zext | Opcode::Sext)).then_some(expr.args[0])
         };
-        std::iter::successors(Some(value), inner).take(MAX_COST).last().unwrap_or(value)
+        std::iter::successors(Some(value), inner).take(MAX_SCAN_STEPS).last().unwrap_or(value)
     };
     let test = func.expr(func.arg(func.terminator(block), 0));
     if !matches!(test.opcode, Opcode::Eq | Opcode::Ne) || func.as_constant(test.args[1]).is_none() {
@@ -135,7 +139,7 @@ fn flatten(func: &mut Function, module: &Module, block: Block) -> bool {
         [u32::min, u32::max].map(|pick| pick(func.weight(edges[0]), func.weight(edges[1])));
     let [yes, no] = edges.map(|edge| arm(func, module, edge));
     let join = func.target(yes.out);
-    if join != func.target(no.out) || heavy > light.saturating_mul(PREDICTABLE) {
+    if join != func.target(no.out) {
         return false;
     }
     let (mut args, mut others) = (resolved_args(func, yes.out), resolved_args(func, no.out));
@@ -153,7 +157,9 @@ fn flatten(func: &mut Function, module: &Module, block: Block) -> bool {
     let select_cost = |(&a, &b): (&Value, &Value)| {
         usize::from(a != b) * if func.ty(a).is_float() { 3 } else { 1 }
     };
-    if yes.cost + no.cost + args.iter().zip(&others).map(select_cost).sum::<usize>() > MAX_COST {
+    let is_predictable = heavy > light.saturating_mul(PREDICTABLE);
+    let limit = if is_predictable { MAX_PREDICTABLE_COST } else { MAX_COST };
+    if yes.cost + no.cost + args.iter().zip(&others).map(select_cost).sum::<usize>() > limit {
         return false;
     }
     let branch = func.terminator(block);

@@ -2,10 +2,11 @@
 //!
 //! Callees are already simplified, and have had their own calls inlined, so their size is what the
 //! caller will pay. A call earns a larger callee by being in a loop, by passing constants or local
-//! addresses that the callee can fold, and most of all by being the only use of its callee.
+//! addresses that the callee can fold, and most of all by being the only use of its callee, or by
+//! passing a small function that the callee calls in a loop.
 //!
-//! An indirect call cannot be judged, and is marked. `inline-resolved` takes the marked calls whose
-//! callees have since become known.
+//! `inline-small` takes only the callees that need none of these reasons. It suits a run with other
+//! passes, which would go over a large body again in each function of a chain of such calls.
 
 use sinopia_analysis::{Analyses, split_constant_offset};
 use sinopia_ir::{
@@ -27,14 +28,18 @@ const HOT_BONUS: usize = 400;
 /// Added for each argument that is a constant, and for each that points into a slot.
 const CONSTANT_BONUS: usize = 4;
 const SLOT_BONUS: usize = 12;
+/// Added for a small function that is passed to be called in a loop, and can then be inlined too.
+const CALLBACK_BONUS: usize = 2000;
+/// How often the calls that have thus become direct are looked at.
+const MAX_ROUNDS: usize = 3;
 /// The size of a callee that is inlined because the original can then go.
 const ONLY_USE_LIMIT: usize = 2500;
 /// How deep a chain of such callees may be, since each link optimises all the earlier ones again.
 const ONLY_USE_DEPTH: usize = 12;
 /// A caller of this many instructions takes only callees that are no larger than their calls.
 const CALLER_LIMIT: usize = 40_000;
-/// The most stack that a callee may bring along, so that recursion does not run out of it.
-const MAX_STACK_BYTES: u64 = 4096;
+/// The most stack that a callee may bring along, and the most where recursion might multiply it.
+const MAX_STACK_BYTES: [u64; 2] = [32_768, 4096];
 
 /// What the inliner needs to know of a callee.
 #[derive(Debug)]
@@ -42,6 +47,8 @@ pub(crate) struct Summary {
     blocks: Vec<Block>,
     /// About the number of machine instructions, where cold ones count for less.
     size: usize,
+    /// The places of the parameters that it calls in a loop.
+    callbacks: Vec<usize>,
     stack_bytes: u64,
     has_cycle: bool,
     /// Whether it calls itself, or does something that needs a frame of its own.
@@ -52,7 +59,7 @@ impl Summary {
     fn new(func: &Function) -> Self {
         let analyses = Analyses::default();
         let blocks = analyses.order(func).reverse_postorder().to_vec();
-        let mut slots = Vec::new();
+        let (mut slots, mut callbacks) = (Vec::new(), Vec::new());
         let (mut size, mut must_stay) = (0, false);
         for &block in &blocks {
             let mut block_size = 0;
@@ -61,6 +68,13 @@ impl Summary {
                 if !func.opcode(inst).is_pure() {
                     must_stay |=
                         func.direct_callee(inst) == Some(func.symbol) || func.needs_own_frame(inst);
+                }
+                if let Some(call) = func.as_call(inst)
+                    && func.opcode(call.callee) == Opcode::Param
+                    && func.block_of(call.callee) == func.entry()
+                    && analyses.loops(func).depth(block) > 0
+                {
+                    callbacks.push(func.param_index(call.callee));
                 }
                 if !func.slots.is_empty() {
                     func.for_each_use(inst, |used| slots.extend(func.as_slot(used)));
@@ -76,59 +90,78 @@ impl Summary {
         slots.dedup();
         let stack_bytes =
             slots.iter().fold(0, |total: u64, &slot| total.saturating_add(func.slots[slot].size));
-        Self { has_cycle: analyses.has_cycle(func), blocks, size, stack_bytes, must_stay }
+        Self {
+            has_cycle: analyses.has_cycle(func),
+            blocks,
+            size,
+            callbacks,
+            stack_bytes,
+            must_stay,
+        }
     }
 }
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
-    inline_calls(func, context, Attrs::empty())
+    let mut outcome = Outcome::Unchanged;
+    for _ in 0..MAX_ROUNDS {
+        let sites = choose(func, context, true);
+        let has_callbacks = sites.iter().any(|site| site.passes_callback(func, context));
+        outcome |= inline(func, context, &sites);
+        if !has_callbacks {
+            break;
+        }
+        outcome = context.tidy(func, outcome, &[super::simplify_cfg::run]);
+    }
+    outcome
 }
 
-pub(super) fn run_on_resolved(func: &mut Function, context: &mut Context<'_>) -> Outcome {
-    inline_calls(func, context, Attrs::INLINEHINT)
+pub(super) fn run_on_small(func: &mut Function, context: &mut Context<'_>) -> Outcome {
+    inline(func, context, &choose(func, context, false))
 }
 
-/// Inlines the calls that pay, among those that have `marks`.
-fn inline_calls(func: &mut Function, context: &mut Context<'_>, marks: Attrs) -> Outcome {
-    let mut size = func.inst_count();
-    let (mut chosen, mut indirect) = (Vec::new(), Vec::new());
+fn choose<'a>(func: &Function, context: &Context<'a>, takes_large: bool) -> Vec<Site<'a>> {
+    if func.known_symbols().all(|symbol| context.callee(symbol).is_none()) {
+        return Vec::new();
+    }
+    let (mut size, mut chosen) = (func.inst_count(), Vec::new());
     for &block in context.analyses.order(func).reverse_postorder() {
         for call in func.insts(block) {
-            let Some(parts) = func.as_call(call).filter(|parts| parts.attrs.contains(marks)) else {
+            let Some(parts) = func.as_call(call) else { continue };
+            let Some(callee) =
+                func.as_symbol(parts.callee).and_then(|symbol| context.callee(symbol))
+            else {
                 continue;
             };
-            let Some(symbol) = func.as_symbol(parts.callee) else {
-                indirect.extend(
-                    (!parts.attrs.contains(Attrs::INLINEHINT)).then_some((call, parts.attrs)),
-                );
-                continue;
-            };
-            let Some(callee) = context.callee(symbol) else { continue };
+            let is_only_use = takes_large && is_only_use(context, callee);
             // Most large callees can be refused unseen.
             let is_large = callee.body.inst_count() > 4 * (BASE_LIMIT + LOOP_BONUS + HINT_BONUS);
             if is_large
                 && !(callee.attrs | parts.attrs).intersects(Attrs::ALWAYSINLINE | Attrs::HOT)
-                && !is_only_use(context, callee)
+                && !is_only_use
+                && !parts.args.iter().any(|&arg| is_small_function(func, context, arg))
             {
                 continue;
             }
             let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
-            if is_possible(func, context.module, call, callee, summary)
-                && pays(func, context, call, callee, summary, size)
-            {
+            let site = Site { call, callee, summary, takes_large, is_only_use };
+            if site.is_possible(func, context.module) && site.pays(func, context, size) {
                 size += callee.body.inst_count();
-                chosen.push((call, callee, summary));
+                chosen.push(site);
             }
         }
     }
-    indirect.iter().for_each(|&(call, attrs)| func.set_call_attrs(call, attrs | Attrs::INLINEHINT));
+
+    chosen
+}
+
+fn inline(func: &mut Function, context: &mut Context<'_>, chosen: &[Site<'_>]) -> Outcome {
     let total = |count: fn(&Function) -> usize| {
-        chosen.iter().map(|each| count(&each.1.body) + 2).sum::<usize>()
+        chosen.iter().map(|each| count(&each.callee.body) + 2).sum::<usize>()
     };
     func.reserve(total(Function::inst_count) * 3 / 2, total(Function::block_count));
     let mut copies = Copies::default();
     // Last first, so that splitting a block never moves an instruction twice.
-    for &(call, callee, summary) in chosen.iter().rev() {
+    for &Site { call, callee, summary, .. } in chosen.iter().rev() {
         splice(func, context.module, call, &callee.body, &summary.blocks, &mut copies);
         context.inline_depth = context.inline_depth.max(callee.inline_depth + 1);
         if summary.has_cycle && !callee.attrs.contains(Attrs::MUSTPROGRESS) {
@@ -136,20 +169,6 @@ fn inline_calls(func: &mut Function, context: &mut Context<'_>, marks: Attrs) ->
         }
     }
     Outcome::Control.when(context.count("calls inlined", chosen.len()))
-        | Outcome::Instructions.when(!indirect.is_empty())
-}
-
-fn is_possible(
-    func: &Function,
-    module: &Module,
-    call: Value,
-    callee: &Callee,
-    summary: &Summary,
-) -> bool {
-    let Some(call) = func.as_call(call) else { return false };
-    !(call.attrs | callee.attrs).contains(Attrs::NOINLINE)
-        && !summary.must_stay
-        && module.signature(call.signature).agrees_with(module.signature(callee.body.signature))
 }
 
 fn is_only_use(context: &Context<'_>, callee: &Callee) -> bool {
@@ -159,45 +178,72 @@ fn is_only_use(context: &Context<'_>, callee: &Callee) -> bool {
         && callee.inline_depth < ONLY_USE_DEPTH
 }
 
-fn pays(
-    func: &Function,
-    context: &Context<'_>,
+fn is_small_function(func: &Function, context: &Context<'_>, value: Value) -> bool {
+    let callee = func.as_symbol(value).and_then(|symbol| context.callee(symbol));
+    callee.is_some_and(|callee| callee.body.inst_count() <= BASE_LIMIT + LOOP_BONUS)
+}
+
+/// A call that might be inlined.
+#[derive(Clone, Copy)]
+struct Site<'a> {
     call: Value,
-    callee: &Callee,
-    summary: &Summary,
-    caller_size: usize,
-) -> bool {
-    let excess = summary.size.saturating_sub(crate::size::of_inst(func, call));
-    if callee.attrs.contains(Attrs::ALWAYSINLINE)
-        || excess == 0 && callee.body.inst_count() <= 2 * BASE_LIMIT
-    {
-        return true;
+    callee: &'a Callee,
+    summary: &'a Summary,
+    takes_large: bool,
+    is_only_use: bool,
+}
+
+impl Site<'_> {
+    fn is_possible(self, func: &Function, module: &Module) -> bool {
+        let Self { call, callee, summary, .. } = self;
+        let Some(call) = func.as_call(call) else { return false };
+        !(call.attrs | callee.attrs).contains(Attrs::NOINLINE)
+            && !summary.must_stay
+            && module.signature(call.signature).agrees_with(module.signature(callee.body.signature))
     }
-    let is_only_use = is_only_use(context, callee);
-    if caller_size > CALLER_LIMIT
-        || summary.stack_bytes > MAX_STACK_BYTES
-        || callee.attrs.contains(Attrs::COLD)
-    {
-        return false;
+
+    fn passes_callback(self, func: &Function, context: &Context<'_>) -> bool {
+        let args = &func.args(self.call)[1..];
+        self.summary.callbacks.iter().any(|&place| is_small_function(func, context, args[place]))
     }
-    if is_only_use || context.goal == Goal::Size {
-        return is_only_use && summary.size <= ONLY_USE_LIMIT;
+
+    fn pays(self, func: &Function, context: &Context<'_>, caller_size: usize) -> bool {
+        let Self { call, callee, summary, takes_large, is_only_use } = self;
+        let excess = summary.size.saturating_sub(crate::size::of_inst(func, call));
+        if callee.attrs.contains(Attrs::ALWAYSINLINE)
+            || excess == 0 && callee.body.inst_count() <= 2 * BASE_LIMIT
+        {
+            return true;
+        }
+        let may_recur = context.callees.is_none_or(|all| all.may_recur());
+        if caller_size > CALLER_LIMIT
+            || summary.stack_bytes > MAX_STACK_BYTES[usize::from(may_recur)]
+            || callee.attrs.contains(Attrs::COLD)
+        {
+            return false;
+        }
+        if is_only_use || context.goal == Goal::Size {
+            return is_only_use && summary.size <= ONLY_USE_LIMIT;
+        }
+        let bonus = |&arg: &Value| match func.opcode(split_constant_offset(func, arg).0) {
+            Opcode::Const | Opcode::Symbol => CONSTANT_BONUS,
+            Opcode::Slot => SLOT_BONUS,
+            _ => 0,
+        };
+        let attrs = callee.attrs | func.as_call(call).map_or(Attrs::empty(), |call| call.attrs);
+        let earned = |attr, bonus| if attrs.contains(attr) { bonus } else { 0 };
+        let (mut limit, mut loop_bonus) = (BASE_LIMIT + earned(Attrs::INLINEHINT, HINT_BONUS), 0);
+        if takes_large {
+            limit += earned(Attrs::HOT, HOT_BONUS);
+            limit += func.args(call)[1..].iter().map(bonus).sum::<usize>();
+            limit += if self.passes_callback(func, context) { CALLBACK_BONUS } else { 0 };
+            loop_bonus = LOOP_BONUS;
+        }
+        let block = func.block_of(call);
+        excess <= limit + loop_bonus
+            && !context.analyses.cold(func)[block]
+            && (excess <= limit || context.analyses.loops(func).depth(block) > 0)
     }
-    let bonus = |&arg: &Value| match func.opcode(split_constant_offset(func, arg).0) {
-        Opcode::Const | Opcode::Symbol => CONSTANT_BONUS,
-        Opcode::Slot => SLOT_BONUS,
-        _ => 0,
-    };
-    let attrs = callee.attrs | func.as_call(call).map_or(Attrs::empty(), |call| call.attrs);
-    let earned = |attr, bonus| if attrs.contains(attr) { bonus } else { 0 };
-    let limit = BASE_LIMIT
-        + earned(Attrs::INLINEHINT, HINT_BONUS)
-        + earned(Attrs::HOT, HOT_BONUS)
-        + func.args(call)[1..].iter().map(bonus).sum::<usize>();
-    let block = func.block_of(call);
-    excess <= limit + LOOP_BONUS
-        && !context.analyses.frequencies(func).is_cold(block)
-        && (excess <= limit || context.analyses.loops(func).depth(block) > 0)
 }
 
 /// Puts the `blocks` of `callee` in the place of `call`.

@@ -61,7 +61,7 @@ pub static PASSES: &[Pass] = passes! {
     "dse" Function(dse::run), "removes the stores that nothing reads";
     "licm" Function(licm::run), "hoists invariant code out of loops, and sinks stores out of them";
     "inline" Function(inline::run), "replaces calls by their callees, where that pays";
-    "inline-resolved" Function(inline::run_on_resolved), "inlines the calls that were indirect when `inline` saw them";
+    "inline-small" Function(inline::run_on_small), "does the same, but takes no callee just for having no other use";
     "reassociate" Function(reassociate::run), "regroups sums and products, to cancel terms and expose invariant ones";
     "ranges" Function(ranges::run), "decides comparisons, bounds checks among them, from intervals and earlier tests";
     "relations" Function(relations::run), "decides comparisons and branches from octagons and convex polyhedra";

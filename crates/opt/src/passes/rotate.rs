@@ -5,7 +5,7 @@
 //! `licm` hoist what can fault.
 
 use sinopia_analysis::LoopView;
-use sinopia_ir::{Edge, Function, Opcode};
+use sinopia_ir::{Edge, Function, Opcode, Value};
 use smallvec::SmallVec;
 
 use crate::edit::Duplicator;
@@ -41,7 +41,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     }
 }
 
-/// The edge from the header to the rest of the loop, if the loop tests at the top only.
+/// The edge from the header to the rest of the loop, if the loop tests at the top only, or if
+/// the first test there needs no guard.
 fn edge_into_body(func: &Function, view: LoopView<'_>, limit: usize) -> Option<Edge> {
     let is_real_exit = |&edge: &Edge| {
         !view.contains(func.target(edge))
@@ -55,6 +56,17 @@ fn edge_into_body(func: &Function, view: LoopView<'_>, limit: usize) -> Option<E
     let tests_at_bottom =
         view.back_edges(func).all(|edge| func.succs(func.source(edge)).iter().any(is_real_exit));
     let is_copyable = size::within(func, &[view.header()], limit).is_some();
-    (!tests_at_bottom && is_copyable && func.target(into_body) != view.header())
-        .then_some(into_body)
+    let pays = !tests_at_bottom || starts_with_constants(func, view);
+    (pays && is_copyable && func.target(into_body) != view.header()).then_some(into_body)
+}
+
+/// Whether the header only compares constants in the first trip.
+fn starts_with_constants(func: &Function, view: LoopView<'_>) -> bool {
+    let test = func.expr(func.arg(func.terminator(view.header()), 0));
+    let is_constant = |&operand: &Value| {
+        view.entries(func).all(|edge| func.opcode(func.before_edge(edge, operand)) == Opcode::Const)
+    };
+    test.opcode.is_int_compare()
+        && func.insts(view.header()).count() == 2
+        && test.operands().iter().all(is_constant)
 }

@@ -61,7 +61,25 @@ fn simplify_terminator(func: &mut Function, block: Block) -> bool {
         func.keep_only_edge(edge);
         return true;
     }
-    opcode == Opcode::Switch && simplify_switch(func, block, terminator)
+    match opcode {
+        Opcode::Switch => simplify_switch(func, block, terminator),
+        _ => pass_outcome(func, block, func.arg(terminator, 0)),
+    }
+}
+
+/// An edge that passes the `condition` of its own branch passes a constant.
+fn pass_outcome(func: &mut Function, block: Block, condition: Value) -> bool {
+    let mut changed = false;
+    for (side, truth) in [true, false].into_iter().enumerate() {
+        let edge = func.succs(block)[side];
+        if func.edge_args(edge).contains(&condition) && !func.opcode(condition).is_floating() {
+            let known = func.bool(truth);
+            let args = func.edge_args_mut(edge).iter_mut();
+            args.filter(|arg| **arg == condition).for_each(|arg| *arg = known);
+            changed = true;
+        }
+    }
+    changed
 }
 
 /// Drops the cases that are impossible or go where the default does. One case makes a branch.

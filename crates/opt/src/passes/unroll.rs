@@ -6,7 +6,7 @@
 use sinopia_analysis::{ExitTest, LoopView};
 use sinopia_ir::{Function, Opcode, Value};
 
-use super::{combine, early_cse, simplify_cfg};
+use super::{combine, early_cse, simplify_cfg, sroa};
 use crate::edit::Duplicator;
 use crate::{Context, Goal, Outcome, size};
 
@@ -58,7 +58,7 @@ fn unroll_leaves(func: &mut Function, context: &mut Context<'_>) -> Option<bool>
         _ = context.tidy(
             func,
             repaired,
-            &[simplify_cfg::run, combine::run, simplify_cfg::run, early_cse::run],
+            &[simplify_cfg::run, combine::run, simplify_cfg::run, sroa::run, early_cse::run],
         );
         were_nested
     })

@@ -9,7 +9,7 @@ use crate::edit::{Duplicator, Trips, enter_either, has_few_trips, preheader, ret
 use crate::{Context, Goal, Outcome, size};
 
 /// In a larger loop, the test is too small a part.
-const MAX_SIZE: usize = 12;
+const MAX_SIZE: usize = 16;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     if context.goal == Goal::Size || context.machine.is_small || !context.analyses.has_cycle(func) {
