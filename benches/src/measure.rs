@@ -44,6 +44,8 @@ pub(crate) struct Cost {
 
 /// Runs `command`, which must succeed, and gives its cost and its output.
 pub(crate) fn run(command: &mut Command) -> Result<(Cost, Vec<u8>)> {
+    // A child starts with the peak memory of its parent, unless that is forgotten.
+    fs::write("/proc/self/clear_refs", "5")?;
     let (start, mut output) = (Instant::now(), Vec::new());
     let child = command.stdout(Stdio::piped()).spawn();
     let mut child = child.map_err(|error| format!("cannot run {command:?}: {error}"))?;

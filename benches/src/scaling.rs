@@ -70,10 +70,14 @@ impl Bench {
 
     /// The cheapest of the runs of `command`, and the length of its output. A slow one runs once.
     fn least(&self, command: &mut Command) -> Result<(Cost, usize)> {
-        let (mut least, output) = run(command)?;
-        for _ in (1..self.rounds).take(if least.seconds < 1.0 { usize::MAX } else { 0 }) {
+        let (mut least, written) = run(command).map(|(cost, output)| (cost, output.len()))?;
+        for _ in (1..self.rounds).take(if least.seconds < 4.0 * PATIENCE_SECONDS {
+            usize::MAX
+        } else {
+            0
+        }) {
             least.seconds = least.seconds.min(run(command)?.0.seconds);
         }
-        Ok((least, output.len()))
+        Ok((least, written))
     }
 }

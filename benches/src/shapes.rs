@@ -69,7 +69,7 @@ pub const SHAPES: [Shape; 11] = [
     }),
     toy("data", |count| {
         let rows = each(count, |i| format!("[{i}, {}, {}, {}],", i * 3, i ^ 5, i % 7));
-        main_of(&format!("var rows: [[i64; 4]; {count}] = [{rows}];"), "x = rows[n][1];")
+        main_of(&format!("var rows: [[i64; 4]; {count}] = [{rows}];"), "x += rows[n][1];")
     }),
 ];
 

@@ -44,9 +44,10 @@ impl Analyses {
         self.dominators.get_or_init(|| Dominators::new(func, self.order(func)))
     }
 
-    /// The dominance frontiers.
+    /// The dominance frontiers, [abridged](Frontiers::abridged).
     pub fn frontiers(&self, func: &Function) -> &Frontiers<Block> {
-        self.frontiers.get_or_init(|| Frontiers::new(func, self.order(func), self.dominators(func)))
+        self.frontiers
+            .get_or_init(|| Frontiers::abridged(func, self.order(func), self.dominators(func)))
     }
 
     /// The natural loops.

@@ -7,7 +7,7 @@
 
 use crate::mir::{Allocation, Edge, Function};
 use crate::regions::Regions;
-use crate::table::{Buckets, reset};
+use crate::table::{ByBlock, key, reset};
 
 const NONE: u32 = u32::MAX;
 /// A block is cold below this share of the function's calls.
@@ -37,7 +37,7 @@ struct Node {
 #[derive(Default)]
 pub(crate) struct Layout {
     nodes: Vec<Node>,
-    predecessors: Buckets<u32>,
+    predecessors: ByBlock<u32>,
     links: Vec<(f32, u32, u32)>,
     /// Whether each chain is cold, its earliest anchor, and its first block.
     chains: Vec<(bool, u32, u32)>,
@@ -105,7 +105,8 @@ impl Layout {
         func.edges.iter_mut().for_each(|edge| edge.to = self.nodes[edge.to as usize].forward);
         let kept =
             func.edges.iter().filter(|edge| self.nodes[edge.from as usize].forward == edge.from);
-        self.predecessors.fill(func.blocks.len(), kept.map(|edge| (edge.to as usize, edge.from)));
+        self.predecessors
+            .refill(func.blocks.len(), kept.map(|edge| (key(edge.to as usize), edge.from)));
     }
 
     fn join_chains(&mut self, func: &Function) {
@@ -236,7 +237,7 @@ impl Layout {
     }
 
     pub(crate) fn predecessors(&self, block: usize) -> &[u32] {
-        self.predecessors.get(block)
+        &self.predecessors[key(block)]
     }
 
     /// The blocks that lead from `first` to a jump through a table, if they are few steps in a row.

@@ -5,7 +5,7 @@
 //! the numbering keeps true loops together, these are the true loops.
 
 use crate::mir::Function;
-use crate::table::{Buckets, reset};
+use crate::table::{ByBlock, key, reset};
 
 const NONE: u32 = u32::MAX;
 
@@ -24,7 +24,7 @@ struct Node {
 #[derive(Default)]
 pub(crate) struct Regions {
     nodes: Vec<Node>,
-    incoming: Buckets<u32>,
+    incoming: ByBlock<u32>,
     open: Vec<usize>,
     pub(crate) has_loops: bool,
 }
@@ -33,7 +33,7 @@ impl Regions {
     pub(crate) fn compute(&mut self, func: &Function) {
         let blocks = func.blocks.len();
         let edges = func.edges.iter().enumerate();
-        self.incoming.fill(blocks, edges.map(|(i, edge)| (edge.to as usize, i as u32)));
+        self.incoming.refill(blocks, edges.map(|(i, edge)| (key(edge.to as usize), i as u32)));
         let nodes = &mut self.nodes;
         reset(nodes, blocks, Node { innermost: NONE, end: 0, parent: NONE, skip: NONE, depth: 0 });
         self.has_loops = false;
@@ -76,7 +76,7 @@ impl Regions {
 
     /// The indices of the edges that enter `block`.
     pub(crate) fn incoming(&self, block: usize) -> &[u32] {
-        self.incoming.get(block)
+        &self.incoming[key(block)]
     }
 
     /// Whether `block` has one way in and no parameters, so that it can inherit the registers.

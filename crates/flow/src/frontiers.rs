@@ -12,23 +12,47 @@ pub struct Frontiers<N>(Groups<N, N>);
 impl<N: EntityRef> Frontiers<N> {
     /// Walks up from the predecessors of each node to its dominator, never twice over one node.
     pub fn new<G: Graph<Node = N>>(graph: &G, order: &DepthFirst<N>, tree: &Dominators<N>) -> Self {
+        Self::walk(graph, order, tree, false)
+    }
+
+    /// Frontiers that are only good for their whole closure. A node in a loop leaves to the header
+    /// what both have, so that a deep nest takes linear room and not quadratic.
+    pub fn abridged<G: Graph<Node = N>>(
+        graph: &G,
+        order: &DepthFirst<N>,
+        tree: &Dominators<N>,
+    ) -> Self {
+        Self::walk(graph, order, tree, true)
+    }
+
+    fn walk<G: Graph<Node = N>>(
+        graph: &G,
+        order: &DepthFirst<N>,
+        tree: &Dominators<N>,
+        abridges: bool,
+    ) -> Self {
         let mut pairs = Vec::with_capacity(order.len());
-        let mut last_join = vec![u32::MAX; graph.node_count()];
-        for &join in order.reverse_postorder() {
-            let stop = tree.parent(join);
+        // The last join that passed each node, and the last such join that dominates it.
+        let mut passed = vec![(u32::MAX, u32::MAX); graph.node_count()];
+        for &join in order.reverse_postorder().iter().rev() {
+            let (stop, number) = (tree.parent(join), join.index() as u32);
             for from in graph.predecessors(join).filter(|&from| order.is_reachable(from)) {
-                let mut runner = Some(from);
+                let (mut runner, is_header) = (Some(from), abridges && tree.dominates(join, from));
                 while let Some(node) = runner
                     && runner != stop
-                    && last_join[node.index()] != join.index() as u32
+                    && passed[node.index()].0 != number
                 {
-                    last_join[node.index()] = join.index() as u32;
-                    pairs.push((node, join));
-                    runner = tree.parent(node);
+                    let header = passed[node.index()].1;
+                    passed[node.index()] = (number, if is_header { number } else { header });
+                    let inner = (is_header && header != u32::MAX).then(|| N::new(header as usize));
+                    runner = inner.filter(|&inner| inner != node).or_else(|| {
+                        pairs.push((node, join));
+                        tree.parent(node)
+                    });
                 }
             }
         }
-        Self(Groups::new(graph.node_count(), pairs.iter().copied()))
+        Self(Groups::new(graph.node_count(), pairs.iter().rev().copied()))
     }
 
     /// The frontier of `node`.

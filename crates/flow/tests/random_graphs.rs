@@ -141,6 +141,22 @@ fn a_frontier_is_where_dominance_ends() {
 }
 
 #[test]
+fn abridged_frontiers_have_the_same_closure() {
+    for case in cases() {
+        let [whole, abridged] = [Frontiers::new, Frontiers::abridged]
+            .map(|frontiers| frontiers(&case.graph, &case.order, &case.tree));
+        for &node in case.order.reverse_postorder() {
+            let closure = |frontiers| {
+                let mut all = IteratedFrontier::new(frontiers).of([node], |_| true).to_vec();
+                all.sort();
+                all
+            };
+            assert_eq!(closure(&whole), closure(&abridged));
+        }
+    }
+}
+
+#[test]
 fn a_loop_holds_what_leads_back_to_its_header() {
     for case in cases() {
         let loops = Loops::new(&case.graph, &case.order, &case.tree);

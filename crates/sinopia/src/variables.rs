@@ -1,5 +1,7 @@
 //! Gives each of C's variables a lasting place at `-O0`, whether or not a debugger will ask for it.
 
+use std::collections::HashMap;
+
 use sinopia_ir::debug::Home;
 use sinopia_ir::{Access, Align, Builder, Function, Opcode, SlotData, Type};
 
@@ -20,11 +22,16 @@ pub(crate) fn keep(func: &mut Function) {
         }
     }
     // The address of a variable-length array would otherwise be gone after its last use.
+    let mut holders = HashMap::new();
     for array in arrays {
         let align = Align::natural(Type::PTR);
         let slot = func.slots.push(SlotData { size: align.bytes(), align, name: None });
         let (address, next) = (func.slot_address(slot), func.next(array).expect("one follows"));
         Builder::before(func, next).store(address, array, Access::aligned(align));
-        func.rebind(|_, home| if home == Home::At(array) { Home::Behind(address) } else { home });
+        holders.insert(array, address);
     }
+    func.rebind(|_, home| match home {
+        Home::At(array) if let Some(&holder) = holders.get(&array) => Home::Behind(holder),
+        other => other,
+    });
 }

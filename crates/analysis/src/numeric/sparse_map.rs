@@ -2,9 +2,6 @@
 
 use sinopia_ir::Value;
 
-/// The most facts that one map holds, so that a state's cost does not grow with the function.
-const CAPACITY: usize = 256;
-
 /// A missing value is one of which nothing is known, so any entry may be dropped.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct SparseMap<T>(pub Vec<(Value, T)>);
@@ -27,12 +24,12 @@ impl<T> SparseMap<T> {
         }
     }
 
-    /// If it is too full, drops the older entries, starting with those that are not `precious`.
-    pub(super) fn make_room(&mut self, precious: impl Fn(Value) -> bool) {
-        if self.0.len() > CAPACITY {
-            let recent = self.0[self.0.len() - CAPACITY / 4].0;
+    /// If it has more than `capacity` entries, drops the older ones, starting with those that are not `precious`.
+    pub(super) fn make_room(&mut self, capacity: usize, precious: impl Fn(Value) -> bool) {
+        if self.0.len() > capacity {
+            let recent = self.0[self.0.len() - capacity / 4].0;
             self.0.retain(|&(value, _)| value >= recent || precious(value));
-            self.0.drain(..self.0.len().saturating_sub(CAPACITY * 3 / 4));
+            self.0.drain(..self.0.len().saturating_sub(capacity * 3 / 4));
         }
     }
 

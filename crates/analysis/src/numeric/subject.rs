@@ -7,6 +7,10 @@ use sinopia_ir::{Attrs, Effects, Flags, Function, Opcode, Slot, Type, Value};
 use crate::range::Bounds;
 use crate::{Liveness, Range, Table, Use};
 
+/// The facts that the blocks of a function share, and the least and the most that each gets.
+const FACTS: usize = 1 << 19;
+const CAPACITY: (usize, usize) = (8, 256);
+
 /// Which number some bits stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
@@ -56,6 +60,8 @@ pub struct Subject<'f> {
     /// The instructions whose flags are believed.
     trusted: BitSet,
     pub(super) liveness: Liveness,
+    /// How many integers one state knows of.
+    pub(super) capacity: usize,
     /// The branches that teach nothing, and can go either way.
     pub(super) ignored: BitSet,
 }
@@ -99,6 +105,7 @@ impl<'f> Subject<'f> {
             cells,
             trusted: never_poison(func, true),
             liveness,
+            capacity: (FACTS / func.block_count()).clamp(CAPACITY.0, CAPACITY.1),
             ignored: BitSet::empty(func.value_count()),
         }
     }

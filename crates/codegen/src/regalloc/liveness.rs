@@ -9,10 +9,11 @@
 //! spent their budget, a long one is abandoned for a single interval that covers the true ones.
 
 use cranelift_entity::EntityRef;
+use sinopia_flow::Groups;
 
 use crate::mir::{Function, Span, VReg};
 use crate::regions::Regions;
-use crate::table::{Buckets, reset};
+use crate::table::{ByBlock, key, reset};
 
 /// Steps that all walks together may take, for each instruction.
 const BUDGET_PER_INST: usize = 32;
@@ -72,9 +73,9 @@ pub(super) struct Life {
 pub(super) struct Liveness {
     lives: Vec<Life>,
     intervals: Vec<Interval>,
-    uses: Buckets<Use>,
+    uses: Groups<VReg, Use>,
     /// For each header, the edges that enter its loop from outside.
-    entries: Buckets<u32>,
+    entries: ByBlock<u32>,
     found_uses: Vec<(VReg, Use)>,
     found: Vec<Interval>,
     pending: Vec<(usize, Point)>,
@@ -90,9 +91,9 @@ impl Liveness {
                 std::iter::successors(regions.innermost(edge.to as usize), |&h| regions.parent(h))
                     .take_while(|&header| header > edge.from as usize)
                     .take(MAX_LOOPS_ENTERED)
-                    .map(move |header| (header, i as u32))
+                    .map(move |header| (key(header), i as u32))
             });
-            self.entries.fill(func.blocks.len(), entered);
+            self.entries.refill(func.blocks.len(), entered);
             tangled = func.edges.iter().any(|edge| {
                 let outermost = regions.outermost_after(edge.to as usize, edge.from as usize);
                 let innermost = regions.innermost(edge.to as usize);
@@ -106,7 +107,7 @@ impl Liveness {
         let mut budget = BUDGET_PER_INST * func.insts.len();
         for (value, data) in func.values.iter() {
             let mut total = 0.0;
-            let uses = self.uses.get_mut(value.index());
+            let uses = &mut self.uses[value];
             for used in uses.iter_mut() {
                 total += used.total;
                 used.total = total;
@@ -161,8 +162,7 @@ impl Liveness {
                 self.found_uses.extend(computed.map(|&arg| (arg, used)));
             }
         }
-        let pairs = self.found_uses.iter().map(|&(value, used)| (value.index(), used));
-        self.uses.fill(func.values.len(), pairs);
+        self.uses.refill(func.values.len(), self.found_uses.iter().copied());
     }
 
     /// Collects the intervals of `value` in `found`, giving up after `allowed` steps.
@@ -171,7 +171,7 @@ impl Liveness {
         let home = life.block as usize;
         self.found.clear();
         self.pending.clear();
-        let uses = self.uses.get(value.index());
+        let uses = &self.uses[value];
         self.pending.extend(uses.iter().map(|used| (used.block as usize, used.point + 1)));
         let mut spent = 0;
         while let Some((block, to)) = self.pending.pop() {
@@ -182,7 +182,7 @@ impl Liveness {
                 continue;
             }
             let (first, interval, edges) = match regions.outermost_after(block, home) {
-                Some(h) => (h, Interval::of_loop(func, regions, h), self.entries.get(h)),
+                Some(h) => (h, Interval::of_loop(func, regions, h), &self.entries[key(h)]),
                 None => (
                     block,
                     Interval { from: block_start(func, block), to },
@@ -253,18 +253,18 @@ impl Liveness {
     }
 
     pub(super) fn is_used(&self, value: VReg) -> bool {
-        !self.uses.get(value.index()).is_empty()
+        !self.uses[value].is_empty()
     }
 
     /// The first use at or after `point`.
     pub(super) fn next_use(&self, value: VReg, point: Point) -> Option<Point> {
-        let uses = self.uses.get(value.index());
+        let uses = &self.uses[value];
         uses.get(uses.partition_point(|used| used.point < point)).map(|used| used.point)
     }
 
     /// How often `value` is used within `interval`.
     pub(super) fn weight(&self, value: VReg, interval: Interval) -> f32 {
-        let uses = self.uses.get(value.index());
+        let uses = &self.uses[value];
         let before = |point| match uses.partition_point(|used| used.point < point) {
             0 => 0.0,
             count => uses[count - 1].total,

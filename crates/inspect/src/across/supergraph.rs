@@ -131,7 +131,10 @@ impl<'a> Supergraph<'a> {
                 .filter(|pair| *pair.1 == value);
             params
                 .map(|pair| *pair.0)
-                .chain(liveness.enters(value, target).then_some(value))
+                .chain(
+                    (liveness.enters(value, target) || liveness.has_skipped(value))
+                        .then_some(value),
+                )
                 .for_each(|value| emit(next, Fact::Value(value)));
         }
     }

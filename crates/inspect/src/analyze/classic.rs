@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde_json::json;
-use sinopia_flow::{BitSet, Confluence, Direction, GenKill, Graph, Interference, Node};
+use sinopia_flow::{BitSet, Confluence, Direction, GenKill, Interference, Node};
 
-use super::solving::solve;
+use super::solving::{gen_kill, solve};
 use super::{Analysis, FunctionReport, Request, sorted};
 use crate::Error;
 use crate::model::{Body, Effect};
@@ -15,12 +15,9 @@ fn names(body: &Body, variables: &BitSet) -> Vec<String> {
     sorted(variables.iter().map(|variable| body.variables[variable].name.clone()))
 }
 
-fn on_variables(body: &Body, direction: Direction, confluence: Confluence) -> GenKill<Node> {
-    GenKill::new(direction, confluence, body.points.graph.node_count(), body.variables.all.len())
-}
-
-pub(crate) fn liveness_problem(body: &Body) -> GenKill<Node> {
-    let mut problem = on_variables(body, Direction::Backward, Confluence::Union);
+fn liveness_problem(body: &Body) -> Result<GenKill<Node>, Error> {
+    let mut problem =
+        gen_kill(body, Direction::Backward, Confluence::Union, body.variables.all.len())?;
     for point in body.points.all() {
         for (_, effect, variable) in body.effects(point).rev() {
             if effect.reads() {
@@ -30,15 +27,16 @@ pub(crate) fn liveness_problem(body: &Body) -> GenKill<Node> {
             }
         }
     }
-    problem
+    Ok(problem)
 }
 
 pub(super) fn liveness(body: &Body, request: &Request) -> Result<FunctionReport, Error> {
-    Ok(solve(body, request, &liveness_problem(body), |live| names(body, live))?.0)
+    Ok(solve(body, request, &liveness_problem(body)?, |live| names(body, live))?.0)
 }
 
 pub(super) fn definite_init(body: &Body, request: &Request) -> Result<FunctionReport, Error> {
-    let mut problem = on_variables(body, Direction::Forward, Confluence::Intersection);
+    let mut problem =
+        gen_kill(body, Direction::Forward, Confluence::Intersection, body.variables.all.len())?;
     for point in body.points.all() {
         for (_, effect, variable) in body.effects(point) {
             match effect {
@@ -54,7 +52,7 @@ pub(super) fn definite_init(body: &Body, request: &Request) -> Result<FunctionRe
 /// Variables interfere if they are live together, or if one is set while the other is live.
 pub(super) fn interference(body: &Body, request: &Request) -> Result<FunctionReport, Error> {
     let (mut report, live) =
-        solve(body, request, &liveness_problem(body), |live| names(body, live))?;
+        solve(body, request, &liveness_problem(body)?, |live| names(body, live))?;
     let count = body.variables.all.len();
     let mut scalars = BitSet::empty(count);
     (0..count)
@@ -127,12 +125,7 @@ pub(super) fn definitions(body: &Body, request: &Request) -> Result<FunctionRepo
     let sites = Vec::from_iter(body.points.all().flat_map(written).collect::<BTreeSet<Site>>());
     let place = |site: Site| sites.partition_point(|&other| other < site);
     let all_of = |variable: usize| place((variable, 0))..place((variable + 1, 0));
-    let mut problem = GenKill::new(
-        Direction::Forward,
-        Confluence::Union,
-        body.points.graph.node_count(),
-        sites.len(),
-    );
+    let mut problem = gen_kill(body, Direction::Forward, Confluence::Union, sites.len())?;
     for point in body.points.all() {
         for (_, effect, variable) in body.effects(point) {
             if effect.overwrites() {

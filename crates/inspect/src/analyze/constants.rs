@@ -9,6 +9,9 @@ use super::{FunctionReport, Request, sorted};
 use crate::Error;
 use crate::model::{Body, Effect};
 
+/// No constant is passed to a parameter while this many temporaries are known.
+const MAX_TEMPORARIES: usize = 32;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Holder {
     Variable(usize),
@@ -42,6 +45,8 @@ pub(super) fn report(body: &Body, request: &Request) -> Result<FunctionReport, E
 }
 
 fn run(body: &Body, point: Node, known: &mut Known) {
+    // Holders that paths disagree on are as good as missing.
+    known.retain(|_, Dual(value)| matches!(value, Flat::Exactly(_)));
     let func = body.func;
     let get = |known: &Known, holder| match known.get(&holder) {
         Some(&Dual(Flat::Exactly(bits))) => Some(bits),
@@ -80,10 +85,13 @@ fn run(body: &Body, point: Node, known: &mut Known) {
         for &edge in
             func.succs(func.block_of(inst)).iter().filter(|_| func.opcode(inst).is_terminator())
         {
+            let temporaries = known.range(Holder::Value(Value::from_u32(0))..);
+            let passes = func.opcode(inst) == Opcode::Jump
+                && temporaries.take(MAX_TEMPORARIES).count() < MAX_TEMPORARIES;
             let args: Vec<_> = func
                 .edge_args(edge)
                 .iter()
-                .map(|&arg| value(known, arg).filter(|_| func.opcode(inst) == Opcode::Jump))
+                .map(|&arg| value(known, arg).filter(|_| passes))
                 .collect();
             func.params(func.target(edge))
                 .iter()

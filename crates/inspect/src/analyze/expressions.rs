@@ -1,10 +1,10 @@
 //! Available and very busy expressions: arithmetic on scalar variables and constants.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sinopia_flow::{Confluence, Direction, GenKill, Graph};
+use sinopia_flow::{Confluence, Direction};
 use sinopia_ir::{Expr, Function, Opcode, Shape, Value};
 
-use super::solving::solve;
+use super::solving::{gen_kill, solve};
 use super::{Analysis, FunctionReport, Request, sorted};
 use crate::Error;
 use crate::model::{Body, Effect};
@@ -160,12 +160,7 @@ pub(super) fn report(body: &Body, request: &Request) -> Result<FunctionReport, E
     } else {
         Direction::Backward
     };
-    let mut problem = GenKill::new(
-        direction,
-        Confluence::Intersection,
-        body.points.graph.node_count(),
-        all.len(),
-    );
+    let mut problem = gen_kill(body, direction, Confluence::Intersection, all.len())?;
     for point in body.points.all() {
         let mut insts = body.points.insts(point).to_vec();
         if direction == Direction::Backward {

@@ -15,7 +15,6 @@ use sinopia_analysis::numeric::{Octagon, Polyhedron};
 use sinopia_ir::diagnostic::suggestion;
 use sinopia_ir::{Module, Position};
 
-pub(crate) use self::classic::liveness_problem;
 use crate::across::Supergraph;
 use crate::model::{Body, bodies};
 use crate::{Error, Solver, Sources, Taint};

@@ -1,12 +1,33 @@
 //! From a problem on points to facts on lines.
 
 use serde_json::json;
-use sinopia_flow::{Direction, Graph, Node, Problem, Refusal, Solution, Steps};
+use sinopia_flow::{
+    Confluence, Direction, GenKill, Graph, Node, Problem, Refusal, Solution, Steps,
+};
 
 use super::render::table;
 use super::{FunctionReport, LineFacts, Request};
 use crate::Error;
 use crate::model::Body;
+
+/// The most statements times facts of a gen/kill problem, each of which takes several bits.
+const MAX_BITS: usize = 1 << 30;
+
+/// A problem on the points of `body` that has no effects yet, unless it would be too large.
+pub(super) fn gen_kill(
+    body: &Body,
+    direction: Direction,
+    confluence: Confluence,
+    facts: usize,
+) -> Result<GenKill<Node>, Error> {
+    let (points, name) = (body.points.graph.node_count(), body.name());
+    if points.saturating_mul(facts) > MAX_BITS {
+        return Err(Error::Program(format!(
+            "the function `{name}` is too large: {points} statements times {facts} facts is over {MAX_BITS}"
+        )));
+    }
+    Ok(GenKill::new(direction, confluence, points, facts))
+}
 
 /// Solves `problem` as `request` says, and reports each fact as `show` words it.
 pub(super) fn solve<P: Problem<Node, Fact: PartialEq>>(

@@ -1,5 +1,6 @@
 //! Faults that the analyses can show.
 
+mod chains;
 mod control;
 mod counted;
 mod render;
@@ -142,8 +143,9 @@ pub fn check(module: &Module, sources: &Sources, taint: &Taint) -> Result<Findin
             &body.analyses,
             BUDGET.0 * body.func.inst_count() + BUDGET.1,
         );
-        variables::uninitialized(body, &invariants, &mut lent, &mut found);
-        variables::dead_stores(body, &mut found);
+        let chains = chains::Chains::new(body);
+        variables::uninitialized(body, &chains, &invariants, &mut lent, &mut found);
+        variables::dead_stores(body, &chains, &mut found);
         values::certain_faults(body, &invariants, &stopping, &mut found);
         control::unreachable(body, &invariants, &mut found);
         control::endless_loops(body, &invariants, &stopping, &mut found);

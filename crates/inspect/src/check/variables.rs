@@ -1,13 +1,14 @@
 //! Reads without a value, and values without a read.
 
 use sinopia_analysis::numeric::{Invariants, Unrelated};
-use sinopia_flow::{Confluence, Direction, GenKill, Graph, Letter, Node, solve, witness};
+use sinopia_flow::{Direction, Graph, Letter, Node, witness};
 use sinopia_ir::{Opcode, Value};
 
+use super::chains::{Chains, Event};
 use super::{Finding, Rule};
 use crate::Error;
 use crate::across::{Fact, Lent, Mark, Marks, Object, Site, Supergraph};
-use crate::analyze::liveness_problem;
+
 use crate::model::{Body, Effect, Variable};
 
 /// Whether the program depends on what `inst` reads. It does not where that is thrown away, or only
@@ -62,72 +63,36 @@ fn uninitialized_read(body: &Body, inst: Value, name: &str, is_certain: bool) ->
 /// address counts as setting it here, and is noted in `lent` for [`uninitialized_by_address`].
 pub(super) fn uninitialized(
     body: &Body,
+    chains: &Chains,
     invariants: &Invariants<Unrelated>,
     lent: &mut Lent,
     found: &mut Vec<Finding>,
 ) {
-    let (graph, count) = (&body.points.graph, body.variables.all.len());
-    // Two facts for each variable: it is unset on some path, and it is set on some path.
-    let set = |variable: usize| count + variable;
-    let mut problem =
-        GenKill::new(Direction::Forward, Confluence::Union, graph.node_count(), 2 * count);
-    (0..count).for_each(|variable| _ = problem.boundary.insert(variable));
-    let changes = |inst, effect: Effect, variable| {
-        let is_set = if effect.writes() && effect != Effect::MayDefine || effect == Effect::Escape {
-            Some(true)
-        } else {
-            (effect == Effect::Declare).then_some(false)
-        };
-        [(variable, leaves_unset(body, inst, effect)), (set(variable), is_set)]
-            .into_iter()
-            .filter_map(|(fact, holds)| Some((fact, holds?)))
-    };
-
-    for point in body.points.all() {
-        for (inst, effect, variable) in body.effects(point) {
-            changes(inst, effect, variable).for_each(|(fact, holds)| {
-                if holds { problem.generate(point, fact) } else { problem.kill(point, fact) }
-            });
+    let unset = chains
+        .reached(Direction::Forward, true, |event| leaves_unset(body, event.inst, event.effect));
+    let set = chains.reached(Direction::Forward, false, |event| match event.effect {
+        Effect::Define | Effect::DefinePart | Effect::Escape => Some(true),
+        Effect::Declare => Some(false),
+        Effect::Use | Effect::MayUse | Effect::MayDefine => None,
+    });
+    for (number, event) in chains.events().filter(|&(number, _)| unset.contains(number)) {
+        let (Event { inst, effect, .. }, variable) = (event, &body.variables[event.variable]);
+        if effect == Effect::Escape && variable.scalar.is_some() {
+            let function = body.func.symbol;
+            let site = Site { function, inst: Some(inst) };
+            lent.entry(site).or_default().push(Object::Local(function, variable.slot));
         }
-    }
-    let solution = solve(&problem, graph, &body.order);
-    for &point in body.order.reverse_postorder() {
-        let mut facts = solution.on_entry(point).clone();
-        for (inst, effect, variable) in body.effects(point) {
-            let is_certain = !facts.contains(set(variable))
-                && !body.variables.can_resume
-                && invariants.entering(body.func.block_of(inst)).is_some();
-            if effect == Effect::Escape
-                && facts.contains(variable)
-                && body.variables[variable].scalar.is_some()
-            {
-                let (function, slot) = (body.func.symbol, body.variables[variable].slot);
-                lent.entry(Site { function, inst: Some(inst) })
-                    .or_default()
-                    .push(Object::Local(function, slot));
-            }
-            // A loop that fills an array may not run, as far as the graph shows.
-            if effect == Effect::Use
-                && facts.contains(variable)
-                && is_real_read(body, inst)
-                && (is_certain || !body.variables[variable].declared.is_array)
-            {
-                let path = unset_path(body, variable, inst)
-                    .into_iter()
-                    .filter_map(|point| body.points.position(point));
-                found.push(
-                    uninitialized_read(
-                        body,
-                        inst,
-                        body.variables[variable].written_name(),
-                        is_certain,
-                    )
-                    .along(path.map(|position| body.place(position))),
-                );
-            }
-            changes(inst, effect, variable).for_each(|(fact, holds)| {
-                _ = if holds { facts.insert(fact) } else { facts.remove(fact) }
-            });
+        let is_certain = !set.contains(number)
+            && !body.variables.can_resume
+            && invariants.entering(body.func.block_of(inst)).is_some();
+        // A loop that fills an array may not run, as far as the graph shows.
+        let is_believed = is_certain || !variable.declared.is_array;
+        if effect == Effect::Use && is_believed && is_real_read(body, inst) {
+            let path = unset_path(body, event.variable, inst).into_iter();
+            let places = path.filter_map(|point| Some(body.place(body.points.position(point)?)));
+            found.push(
+                uninitialized_read(body, inst, variable.written_name(), is_certain).along(places),
+            );
         }
     }
 }
@@ -191,41 +156,27 @@ pub(super) fn uninitialized_by_address(
     Ok(())
 }
 
-pub(super) fn dead_stores(body: &Body, found: &mut Vec<Finding>) {
-    let (func, graph) = (body.func, &body.points.graph);
-    let live = solve(&liveness_problem(body), graph, &body.order);
-    for &point in body
-        .order
-        .reverse_postorder()
-        .iter()
-        .filter(|&&point| point != graph.entry() && !body.variables.can_resume)
-    {
-        let mut live = live.on_exit(point).clone();
-        for (inst, effect, number) in body.effects(point).rev() {
-            let variable = &body.variables[number];
-            // Clang reads a `const` variable's constant without a load.
-            let is_meant = variable.name.starts_with('_')
-                || variable.declared.is_const
-                    && func.opcode(inst) == Opcode::Store
-                    && func.opcode(func.arg(inst, 1)).is_floating()
-                || func.is_volatile(inst)
-                || !func.position(inst).is_known();
-            if effect == Effect::Define
-                && variable.scalar.is_some()
-                && !live.contains(number)
-                && !is_meant
-            {
-                found.push(body.finding(
-                    Rule::DeadStore,
-                    func.position(inst),
-                    format!("the value given to `{}` here is never read", variable.written_name()),
-                ));
-            }
-            if effect.reads() {
-                live.insert(number);
-            } else if effect.overwrites() {
-                live.remove(number);
-            }
+pub(super) fn dead_stores(body: &Body, chains: &Chains, found: &mut Vec<Finding>) {
+    let (func, entry) = (body.func, body.points.graph.entry());
+    let live = chains.reached(Direction::Backward, false, |Event { effect, .. }| {
+        (effect.reads() || effect.overwrites()).then_some(effect.reads())
+    });
+    for (number, Event { point, inst, effect, variable }) in chains.events() {
+        let variable = &body.variables[variable];
+        let is_dead =
+            effect == Effect::Define && variable.scalar.is_some() && !live.contains(number);
+        if !is_dead || point == entry || body.variables.can_resume {
+            continue;
+        }
+        // Clang reads a `const` variable's constant without a load.
+        let is_constant = variable.declared.is_const
+            && func.opcode(inst) == Opcode::Store
+            && func.opcode(func.arg(inst, 1)).is_floating();
+        let is_meant = variable.name.starts_with('_') || is_constant || func.is_volatile(inst);
+        if !is_meant && func.position(inst).is_known() {
+            let message =
+                format!("the value given to `{}` here is never read", variable.written_name());
+            found.push(body.finding(Rule::DeadStore, func.position(inst), message));
         }
     }
 }

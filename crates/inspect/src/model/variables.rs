@@ -83,7 +83,7 @@ impl Variables {
                 declarations[slot] = Some(&module.debug.variables[binding.variable]);
             }
         }
-        // For each name, the scopes so far that have it.
+        // For each name, the scopes that have it and are still open.
         let mut scopes = FxHashMap::<&str, Vec<Scope>>::default();
         for (slot, data) in &func.slots {
             let name = match data.name.as_deref() {
@@ -93,7 +93,8 @@ impl Variables {
                         .and_then(|variable| variable.scope.clone())
                         .unwrap_or((0, 0)..=(u32::MAX, 0));
                     let others = scopes.entry(name).or_default();
-                    let hidden = others.iter().filter(|other| other.contains(own.start())).count();
+                    others.retain(|other| other.contains(own.start()));
+                    let hidden = others.len();
                     others.push(own);
                     if hidden == 0 { name.into() } else { format!("{name}#{}", hidden + 1) }
                 }
@@ -119,8 +120,7 @@ impl Variables {
             .all_insts()
             .filter_map(|inst| func.as_call(inst))
             .any(|call| call.attrs.contains(Attrs::RETURNSTWICE));
-        let mut variables =
-            Self { all, numbers, effects: Groups::new(0, std::iter::empty()), can_resume };
+        let mut variables = Self { all, numbers, effects: Groups::default(), can_resume };
         let mut effects = variables.direct_effects(module, func);
         let escaped: Vec<_> = (0..)
             .zip(&variables.all)

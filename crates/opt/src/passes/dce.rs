@@ -27,7 +27,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let post_dominators = Dominators::new(&reversed, &reversed_order);
     let mut liveness = Liveness {
         func,
-        controllers: &Frontiers::new(&reversed, &reversed_order, &post_dominators),
+        controllers: &Frontiers::abridged(&reversed, &reversed_order, &post_dominators),
         values: Table::new(func.value_count(), false),
         blocks: Table::new(func.block_count(), false),
         pending: Vec::with_capacity(func.inst_count()),
@@ -69,7 +69,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
 
 struct Liveness<'a> {
     func: &'a Function,
-    /// The blocks whose terminators decide whether each block runs.
+    /// The blocks whose terminators decide whether each block runs, or enough to lead to them all.
     controllers: &'a Frontiers<Block>,
     values: Table<Value, bool>,
     blocks: Table<Block, bool>,

@@ -136,7 +136,8 @@ fn choose<'a>(func: &Function, context: &Context<'a>, takes_large: bool) -> Vec<
             // Most large callees can be refused unseen.
             let is_large = callee.body.inst_count() > 4 * (BASE_LIMIT + LOOP_BONUS + HINT_BONUS);
             if is_large
-                && !(callee.attrs | parts.attrs).intersects(Attrs::ALWAYSINLINE | Attrs::HOT)
+                && !(callee.attrs | parts.attrs).contains(Attrs::ALWAYSINLINE)
+                && !parts.attrs.contains(Attrs::HOT)
                 && !is_only_use
                 && !parts.args.iter().any(|&arg| is_small_function(func, context, arg))
             {
@@ -163,6 +164,7 @@ fn inline(func: &mut Function, context: &mut Context<'_>, chosen: &[Site<'_>]) -
     // Last first, so that splitting a block never moves an instruction twice.
     for &Site { call, callee, summary, .. } in chosen.iter().rev() {
         splice(func, context.module, call, &callee.body, &summary.blocks, &mut copies);
+        context.attrs |= callee.attrs & Attrs::HOT;
         context.inline_depth = context.inline_depth.max(callee.inline_depth + 1);
         if summary.has_cycle && !callee.attrs.contains(Attrs::MUSTPROGRESS) {
             context.attrs.remove(Attrs::MUSTPROGRESS);
@@ -230,7 +232,9 @@ impl Site<'_> {
             Opcode::Slot => SLOT_BONUS,
             _ => 0,
         };
-        let attrs = callee.attrs | func.as_call(call).map_or(Attrs::empty(), |call| call.attrs);
+        // A hot function may have calls that are not.
+        let attrs = (callee.attrs - Attrs::HOT)
+            | func.as_call(call).map_or(Attrs::empty(), |call| call.attrs);
         let earned = |attr, bonus| if attrs.contains(attr) { bonus } else { 0 };
         let (mut limit, mut loop_bonus) = (BASE_LIMIT + earned(Attrs::INLINEHINT, HINT_BONUS), 0);
         if takes_large {

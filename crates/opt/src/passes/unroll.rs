@@ -4,7 +4,7 @@
 //! then a constant in each copy. That is folded at once, so that a loop around it is seen at its true size.
 
 use sinopia_analysis::{ExitTest, LoopView};
-use sinopia_ir::{Function, Opcode, Value};
+use sinopia_ir::{Attrs, Function, Opcode, Value};
 
 use super::{combine, early_cse, simplify_cfg, sroa};
 use crate::edit::Duplicator;
@@ -14,6 +14,8 @@ use crate::{Context, Goal, Outcome, size};
 const MAX_UNROLLED: [usize; 2] = [150, 8];
 /// Allowed on top if the loop indexes a slot or constant data, which then dissolves.
 const FOLDING_BONUS: usize = 200;
+/// Allowed on top in a function that a profile found hot.
+const HOT_BONUS: usize = 250;
 /// A small core gets one part in this many of that.
 const SMALL_CORE_SHARE: usize = 4;
 /// How many loops of one nest are unrolled, from the inside out.
@@ -70,7 +72,9 @@ fn plan(func: &Function, context: &Context<'_>, view: LoopView<'_>) -> Option<(E
     let (test, passes) = tests
         .filter_map(|test| Some((test, test.passes(func)?)))
         .min_by_key(|&(_, passes)| passes)?;
-    let limit = MAX_UNROLLED[usize::from(context.goal == Goal::Size)];
+    let is_hot = context.goal == Goal::Speed && context.attrs.contains(Attrs::HOT);
+    let limit =
+        MAX_UNROLLED[usize::from(context.goal == Goal::Size)] + if is_hot { HOT_BONUS } else { 0 };
     size::within(func, view.body(), limit).filter(|_| passes < MAX_TRIPS)?;
     let trip = surviving_size(func, view);
     let dissolves = |inst| {

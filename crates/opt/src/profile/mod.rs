@@ -134,13 +134,16 @@ impl Profile {
                 (Some(counts), SymbolKind::Function { attrs, .. }) if counts[0] == 0 => {
                     *attrs |= Attrs::COLD
                 }
-                (Some(counts), _) => self.mark(
-                    &mut func,
-                    &Vec::from_iter(counters.into_iter().zip(counts.iter().copied())),
-                ),
-                (None, _) => {
-                    stale.extend(self.names.contains(&identity[0]).then(|| data.name.clone()))
+                (Some(counts), SymbolKind::Function { attrs, .. }) => {
+                    if counts.iter().any(|&count| count >= self.hot) {
+                        *attrs |= Attrs::HOT;
+                    }
+                    self.mark(
+                        &mut func,
+                        &Vec::from_iter(counters.into_iter().zip(counts.iter().copied())),
+                    )
                 }
+                _ => stale.extend(self.names.contains(&identity[0]).then(|| data.name.clone())),
             }
             module.bodies[symbol] = Some(func);
         }

@@ -39,8 +39,8 @@ impl<S: Shape> State<'_, S> {
             }
             _ => self.compute(inst),
         }
-        self.numbers.make_room(|value| subject.is_cell(value));
-        self.formulas.make_room(|_| false);
+        self.numbers.make_room(subject.capacity, |value| subject.is_cell(value));
+        self.formulas.make_room(subject.capacity, |_| false);
     }
 
     /// Notes that `value` is what `cell` holds now.

@@ -47,7 +47,7 @@ impl Scan {
         let addresses: Vec<_> =
             func.slots.keys().map(|slot| (slot, func.slot_address(slot))).collect();
         let mut scan = Self {
-            touches: Groups::new(0, std::iter::empty()),
+            touches: Groups::default(),
             holds_address: Table::new(slot_count, false),
             escaped: Table::new(slot_count, false),
             slot_count,

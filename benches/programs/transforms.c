@@ -1,7 +1,8 @@
 // Small structs by value and dense floats: 4 by 4 matrices, quaternions and an 8 by 8 cosine transform.
+#pragma STDC FP_CONTRACT OFF
 #include <math.h>
 
-#include "../common.h"
+#include "common.h"
 
 typedef struct { float x, y, z, w; } Vector;
 typedef struct { float m[4][4]; } Matrix;
