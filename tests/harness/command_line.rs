@@ -10,10 +10,8 @@ use crate::support::{Outcome, Verdict, folder_with, same, sinopia, succeed};
 const HELLO: (&str, &str) = ("hello.toy", "fn main() {\n    print(\"hello\");\n}\n");
 
 pub(crate) fn trials() -> Vec<Trial> {
-    macro_rules! trials {
-        ($($test:ident),*) => { vec![$(Trial::test(concat!("command_line::", stringify!($test)), $test)),*] };
-    }
-    trials![
+    crate::support::trials![
+        "command_line":
         failure_keeps_the_old_output,
         wrong_calls_have_status_2,
         mistyped_names_get_suggestions,

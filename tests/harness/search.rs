@@ -26,10 +26,8 @@ const PROGRAM: (&str, &str) = (
 );
 
 pub(crate) fn trials() -> Vec<Trial> {
-    macro_rules! trials {
-        ($($test:ident),*) => { vec![$(Trial::test(concat!("search::", stringify!($test)), $test)),*] };
-    }
-    trials![
+    crate::support::trials![
+        "search":
         fibo_merges_remainders,
         fibo_removes_repeated_tests,
         fibo_with_opt_beats_opt,

@@ -153,3 +153,11 @@ impl Target {
         command
     }
 }
+
+/// A trial for each function, under the name of their group.
+macro_rules! trials {
+    ($group:literal: $($test:ident),* $(,)?) => {
+        vec![$(libtest_mimic::Trial::test(concat!($group, "::", stringify!($test)), $test)),*]
+    };
+}
+pub(crate) use trials;

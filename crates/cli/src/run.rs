@@ -18,7 +18,8 @@ pub(crate) fn run(compiler: &mut Compiler, run: &Run) -> Result<ExitCode, Error>
     let args = [name].into_iter().chain(run.args.iter().map(AsRef::as_ref));
     let args: Vec<_> = args.flat_map(|arg| CString::new(arg.as_bytes())).collect();
     if run.interpret {
-        let module = optimized(compiler, &run.inputs.paths, Some(true))?;
+        let mut module = optimized(compiler, &run.inputs.paths, Some(true))?;
+        sinopia::answer_queries(&mut module)?;
         let step_limit = run.max_steps.unwrap_or(u64::MAX);
         let options = interp::Options { step_limit, ..Default::default() };
         let mut interpreter = Interpreter::new(&module, options)?;

@@ -12,6 +12,7 @@ mod entities;
 mod evaluate;
 mod float;
 mod function;
+mod hash;
 mod module;
 mod opcode;
 mod position;
@@ -25,6 +26,7 @@ pub use builder::{Builder, Target};
 pub use entities::{AliasTag, Block, Edge, File, Frame, Sig, Slot, Symbol, Value};
 pub use evaluate::{Operation, UndefinedBehaviour, evaluate, evaluate_inline};
 pub use function::{Call, Copies, Cursor, Expr, Function, Place, Relabelling, SlotData};
+pub use hash::stable_hash;
 pub use module::{
     AliasTagData, CONSTANT_QUERY, Data, Linkage, Module, Relocation, SymbolData, SymbolKind,
     SymbolTraits,

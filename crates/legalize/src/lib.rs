@@ -248,19 +248,13 @@ impl Splitter<'_> {
     }
 
     fn pack(&mut self, pair: Pair, vector: Type) -> Value {
-        let (wide, index) = (Type::VECTORS[3], self.builder.func.int(Type::I8, 1));
-        let low = self.builder.cast(Opcode::Splat, wide, pair[0]);
-        let both =
-            self.builder.inst(Opcode::InsertLane, Flags::empty(), wide, &[low, pair[1], index]);
+        let both = self.builder.vector(Type::VECTORS[3], &pair);
         self.builder.reinterpret(both, vector)
     }
 
     fn unpack(&mut self, vector: Value) -> Pair {
         let vector = self.builder.reinterpret(vector, Type::VECTORS[3]);
-        [0, 1].map(|index| {
-            let index = self.builder.func.int(Type::I8, index);
-            self.builder.inst(Opcode::ExtractLane, Flags::empty(), Type::I64, &[vector, index])
-        })
+        [0, 1].map(|index| self.builder.lane(vector, index))
     }
 }
 

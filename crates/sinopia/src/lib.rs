@@ -43,6 +43,7 @@ pub use embed::load_program;
 pub use error::Error;
 pub use explain::explain;
 pub use link::Linker;
+pub use lower::answer_queries;
 pub use options::{Backend, Options, parse_target};
 pub use output::{Permissions, write_output};
 pub use program::Program;

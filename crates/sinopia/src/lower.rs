@@ -19,8 +19,8 @@ fn has_queries(module: &Module) -> bool {
 }
 
 /// Answers each `__builtin_constant_p` that no pass has. C does not evaluate its operand, which may
-/// well be a load that would fault.
-pub(crate) fn answer_queries(module: &mut Module) -> Result<(), Error> {
+/// well be a load that would fault. [`crate::Compiler::emit`] does this; the interpreter needs it done.
+pub fn answer_queries(module: &mut Module) -> Result<(), Error> {
     if has_queries(module) {
         let passes = "constant-queries,dce".parse().expect("these passes exist");
         sinopia_opt::optimize(module, &passes, &sinopia_opt::Options::default())

@@ -66,9 +66,7 @@ impl Record {
     }
 }
 
-/// Tells whether a program is the one that a record is about. This is FNV-1a, which cannot change
-/// between releases.
+/// Tells whether a program is the one that a record is about.
 pub(super) fn digest(text: &str) -> String {
-    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, mix))
+    format!("{:016x}", sinopia::ir::stable_hash(text.bytes()))
 }

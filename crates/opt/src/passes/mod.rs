@@ -48,6 +48,8 @@ macro_rules! passes {
     };
 }
 
+pub(crate) use passes;
+
 /// Every pass.
 pub static PASSES: &[Pass] = passes! {
     "sroa" Function(sroa::run), "splits stack slots into scalars, and turns those into SSA values";
@@ -61,7 +63,7 @@ pub static PASSES: &[Pass] = passes! {
     "dse" Function(dse::run), "removes the stores that nothing reads";
     "licm" Function(licm::run), "hoists invariant code out of loops, and sinks stores out of them";
     "inline" Function(inline::run), "replaces calls by their callees, where that pays";
-    "inline-small" Function(inline::run_on_small), "does the same, but takes no callee just for having no other use";
+    "inline-small" Function(inline::run_on_small), "does the same, for small callees only";
     "reassociate" Function(reassociate::run), "regroups sums and products, to cancel terms and expose invariant ones";
     "ranges" Function(ranges::run), "decides comparisons, bounds checks among them, from intervals and earlier tests";
     "relations" Function(relations::run), "decides comparisons and branches from octagons and convex polyhedra";

@@ -6,7 +6,7 @@
 mod instrument;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sinopia_ir::{Attrs, Block, Edge, Function, Module, Opcode, SymbolKind};
+use sinopia_ir::{Attrs, Block, Edge, Function, Module, Opcode, SymbolKind, stable_hash};
 
 pub use self::instrument::instrument;
 
@@ -38,13 +38,6 @@ fn counters(func: &Function) -> Vec<Counter> {
         }
     }
     counters
-}
-
-/// FNV-1a. Stored profiles depend on it, so it is none that a library may change.
-fn stable_hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
-    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    })
 }
 
 /// The hash of a function's name, that of where its `counters` are, and how many they are.

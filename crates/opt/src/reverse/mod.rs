@@ -14,49 +14,22 @@ mod vectorize;
 use sinopia_ir::{Builder, Function, Opcode, Value};
 
 use crate::Action::Function as OnFunction;
+use crate::passes::passes;
 use crate::{Context, Outcome, Pass};
 
 /// How many operands deep a value is followed to show that it is not poison.
 const POISON_DEPTH: usize = 6;
 
 /// The reverse passes.
-pub static REVERSE_PASSES: &[Pass] = &[
-    Pass {
-        name: "reverse-combine",
-        summary: "applies the two-way rewrite rules backwards",
-        action: OnFunction(combine::run),
-    },
-    Pass {
-        name: "reverse-simplify-cfg",
-        summary: "turns selects and joined tests into branches, and splits blocks",
-        action: OnFunction(simplify_cfg::run),
-    },
-    Pass {
-        name: "reverse-reassociate",
-        summary: "regroups sums and products out of their canonical order",
-        action: OnFunction(reassociate::run),
-    },
-    Pass {
-        name: "reverse-licm",
-        summary: "sinks invariant computations into the loops that use them",
-        action: OnFunction(licm::run),
-    },
-    Pass {
-        name: "reverse-sroa",
-        summary: "demotes values to stack slots",
-        action: OnFunction(sroa::run),
-    },
-    Pass {
-        name: "reverse-vectorize",
-        summary: "does vector arithmetic, loads and stores one lane at a time",
-        action: OnFunction(vectorize::run),
-    },
-    Pass {
-        name: "reverse-dse",
-        summary: "moves stores down, and leaves dead ones in their places",
-        action: OnFunction(dse::run),
-    },
-];
+pub static REVERSE_PASSES: &[Pass] = passes! {
+    "reverse-combine" OnFunction(combine::run), "applies the two-way rewrite rules backwards";
+    "reverse-simplify-cfg" OnFunction(simplify_cfg::run), "turns selects and joined tests into branches, and splits blocks";
+    "reverse-reassociate" OnFunction(reassociate::run), "regroups sums and products out of their canonical order";
+    "reverse-licm" OnFunction(licm::run), "sinks invariant computations into the loops that use them";
+    "reverse-sroa" OnFunction(sroa::run), "demotes values to stack slots";
+    "reverse-vectorize" OnFunction(vectorize::run), "does vector arithmetic, loads and stores one lane at a time";
+    "reverse-dse" OnFunction(dse::run), "moves stores down, and leaves dead ones in their places";
+};
 
 /// Every instruction, after those that dominate it.
 fn insts_in_order(func: &Function, context: &Context<'_>) -> Vec<Value> {

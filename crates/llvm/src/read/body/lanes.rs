@@ -19,15 +19,7 @@ impl Body<'_, '_> {
                 Some(bits) => {
                     self.builder.func.constant(ty.lane(), bits >> (index * ty.lane().bits()))
                 }
-                None => {
-                    let index = self.builder.func.int(Type::I8, index.into());
-                    self.builder.inst(
-                        Opcode::ExtractLane,
-                        Flags::empty(),
-                        ty.lane(),
-                        &[value, index],
-                    )
-                }
+                None => self.builder.lane(value, index),
             }));
         }
         lanes
