@@ -135,6 +135,11 @@ impl<'a> Callees<'a> {
         self.graph.is_defined[symbol.index()]
     }
 
+    /// How many functions the module defines.
+    pub(crate) fn function_count(self) -> usize {
+        self.graph.order.len()
+    }
+
     /// Whether the calls by name might lead back to this function.
     pub(crate) fn may_recur(&self) -> bool {
         self.graph.reaches_cycle[self.caller]

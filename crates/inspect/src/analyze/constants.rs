@@ -1,5 +1,7 @@
 //! Kildall's constant propagation, which is monotone but not distributive.
 
+use std::cell::Cell;
+
 use sinopia_flow::lattice::{Dual, Flat, Map};
 use sinopia_flow::{Direction, Monotone, Node};
 use sinopia_ir::{Opcode, Value, evaluate};
@@ -11,6 +13,8 @@ use crate::model::{Body, Effect};
 
 /// No constant is passed to a parameter while this many temporaries are known.
 const MAX_TEMPORARIES: usize = 32;
+/// The most known constants, summed over every visit of a statement.
+const MAX_WORK: usize = 1 << 23;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Holder {
@@ -23,8 +27,12 @@ type Known = Map<Holder, Dual<Flat<u128>>>;
 type Fact = Option<Dual<Known>>;
 
 pub(super) fn report(body: &Body, request: &Request) -> Result<FunctionReport, Error> {
+    let work = Cell::new(0);
     let transfer = |point: Node, fact: &mut Fact| {
-        fact.iter_mut().for_each(|Dual(known)| run(body, point, known))
+        let Some(Dual(known)) = fact else { return };
+        work.set(work.get() + known.len());
+        // Knowing nothing soon ends the solver.
+        if work.get() > MAX_WORK { known.clear() } else { run(body, point, known) }
     };
     let problem = Monotone {
         direction: Direction::Forward,
@@ -41,7 +49,14 @@ pub(super) fn report(body: &Body, request: &Request) -> Result<FunctionReport, E
             Some(format!("{} = {}", variable.name, variable.show(variable.scalar?, bits)))
         }))
     };
-    Ok(solve(body, request, &problem, show)?.0)
+    let (report, _) = solve(body, request, &problem, show)?;
+    if work.get() > MAX_WORK {
+        return Err(Error::Program(format!(
+            "the function `{}` is too large: its statements visit over {MAX_WORK} known constants",
+            body.name()
+        )));
+    }
+    Ok(report)
 }
 
 fn run(body: &Body, point: Node, known: &mut Known) {

@@ -10,8 +10,8 @@
 
 use sinopia_analysis::{Analyses, split_constant_offset};
 use sinopia_ir::{
-    Access, Attrs, Block, Builder, Copies, Function, Linkage, Module, Opcode, Passing, Position,
-    SlotData, Value,
+    Access, Attrs, Block, Builder, Call, Copies, Function, Linkage, Module, Opcode, Passing,
+    Position, SlotData, Value,
 };
 use smallvec::SmallVec;
 
@@ -28,6 +28,10 @@ const HOT_BONUS: usize = 400;
 /// Added for each argument that is a constant, and for each that points into a slot.
 const CONSTANT_BONUS: usize = 4;
 const SLOT_BONUS: usize = 12;
+/// In a module of more functions than this, little of the code is hot, and growth costs cache and
+/// compile time. The base limit is then the one below, and the bonuses that are guesses count half.
+const LARGE_MODULE: usize = 200;
+const LARGE_MODULE_BASE_LIMIT: usize = 6;
 /// Added for a small function that is passed to be called in a loop, and can then be inlined too.
 const CALLBACK_BONUS: usize = 2000;
 /// How often the calls that have thus become direct are looked at.
@@ -133,18 +137,19 @@ fn choose<'a>(func: &Function, context: &Context<'a>, takes_large: bool) -> Vec<
                 continue;
             };
             let is_only_use = takes_large && is_only_use(context, callee);
+            let limits = Limits::new(func, context, &parts, callee, takes_large);
             // Most large callees can be refused unseen.
-            let is_large = callee.body.inst_count() > 4 * (BASE_LIMIT + LOOP_BONUS + HINT_BONUS);
+            let is_large = callee.body.inst_count() > 4 * (limits.in_loop + parts.args.len() + 2);
             if is_large
                 && !(callee.attrs | parts.attrs).contains(Attrs::ALWAYSINLINE)
-                && !parts.attrs.contains(Attrs::HOT)
                 && !is_only_use
-                && !parts.args.iter().any(|&arg| is_small_function(func, context, arg))
+                && !(takes_large
+                    && parts.args.iter().any(|&arg| is_small_function(func, context, arg)))
             {
                 continue;
             }
             let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
-            let site = Site { call, callee, summary, takes_large, is_only_use };
+            let site = Site { call, callee, summary, limits, is_only_use };
             if site.is_possible(func, context.module) && site.pays(func, context, size) {
                 size += callee.body.inst_count();
                 chosen.push(site);
@@ -185,13 +190,50 @@ fn is_small_function(func: &Function, context: &Context<'_>, value: Value) -> bo
     callee.is_some_and(|callee| callee.body.inst_count() <= BASE_LIMIT + LOOP_BONUS)
 }
 
+/// By how much a callee may be larger than its call.
+#[derive(Clone, Copy)]
+struct Limits {
+    anywhere: usize,
+    in_loop: usize,
+    callback_bonus: usize,
+}
+
+impl Limits {
+    fn new(
+        func: &Function,
+        context: &Context<'_>,
+        call: &Call<'_>,
+        callee: &Callee,
+        takes_large: bool,
+    ) -> Self {
+        let is_large_module =
+            context.callees.is_some_and(|all| all.function_count() > LARGE_MODULE);
+        let (base, divisor) =
+            if is_large_module { (LARGE_MODULE_BASE_LIMIT, 2) } else { (BASE_LIMIT, 1) };
+        let is_hinted = (callee.attrs | call.attrs).contains(Attrs::INLINEHINT);
+        let small = base + if is_hinted { HINT_BONUS / divisor } else { 0 };
+        if !takes_large {
+            return Self { anywhere: small, in_loop: small, callback_bonus: 0 };
+        }
+        let bonus = |&arg: &Value| match func.opcode(split_constant_offset(func, arg).0) {
+            Opcode::Const | Opcode::Symbol => CONSTANT_BONUS,
+            Opcode::Slot => SLOT_BONUS,
+            _ => 0,
+        };
+        // A hot function may have calls that are not.
+        let hot = if call.attrs.contains(Attrs::HOT) { HOT_BONUS } else { 0 };
+        let anywhere = small + hot + call.args.iter().map(bonus).sum::<usize>() / divisor;
+        Self { anywhere, in_loop: anywhere + LOOP_BONUS / divisor, callback_bonus: CALLBACK_BONUS }
+    }
+}
+
 /// A call that might be inlined.
 #[derive(Clone, Copy)]
 struct Site<'a> {
     call: Value,
     callee: &'a Callee,
     summary: &'a Summary,
-    takes_large: bool,
+    limits: Limits,
     is_only_use: bool,
 }
 
@@ -210,7 +252,7 @@ impl Site<'_> {
     }
 
     fn pays(self, func: &Function, context: &Context<'_>, caller_size: usize) -> bool {
-        let Self { call, callee, summary, takes_large, is_only_use } = self;
+        let Self { call, callee, summary, limits, is_only_use } = self;
         let excess = summary.size.saturating_sub(crate::size::of_inst(func, call));
         if callee.attrs.contains(Attrs::ALWAYSINLINE)
             || excess == 0 && callee.body.inst_count() <= 2 * BASE_LIMIT
@@ -227,26 +269,11 @@ impl Site<'_> {
         if is_only_use || context.goal == Goal::Size {
             return is_only_use && summary.size <= ONLY_USE_LIMIT;
         }
-        let bonus = |&arg: &Value| match func.opcode(split_constant_offset(func, arg).0) {
-            Opcode::Const | Opcode::Symbol => CONSTANT_BONUS,
-            Opcode::Slot => SLOT_BONUS,
-            _ => 0,
-        };
-        // A hot function may have calls that are not.
-        let attrs = (callee.attrs - Attrs::HOT)
-            | func.as_call(call).map_or(Attrs::empty(), |call| call.attrs);
-        let earned = |attr, bonus| if attrs.contains(attr) { bonus } else { 0 };
-        let (mut limit, mut loop_bonus) = (BASE_LIMIT + earned(Attrs::INLINEHINT, HINT_BONUS), 0);
-        if takes_large {
-            limit += earned(Attrs::HOT, HOT_BONUS);
-            limit += func.args(call)[1..].iter().map(bonus).sum::<usize>();
-            limit += if self.passes_callback(func, context) { CALLBACK_BONUS } else { 0 };
-            loop_bonus = LOOP_BONUS;
-        }
+        let bonus = if self.passes_callback(func, context) { limits.callback_bonus } else { 0 };
         let block = func.block_of(call);
-        excess <= limit + loop_bonus
+        excess <= limits.in_loop + bonus
             && !context.analyses.cold(func)[block]
-            && (excess <= limit || context.analyses.loops(func).depth(block) > 0)
+            && (excess <= limits.anywhere + bonus || context.analyses.loops(func).depth(block) > 0)
     }
 }
 
