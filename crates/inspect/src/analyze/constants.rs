@@ -14,7 +14,7 @@ use crate::model::{Body, Effect};
 /// No constant is passed to a parameter while this many temporaries are known.
 const MAX_TEMPORARIES: usize = 32;
 /// The most known constants, summed over every visit of a statement.
-const MAX_WORK: usize = 1 << 23;
+const MAX_WORK: usize = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Holder {
