@@ -140,12 +140,13 @@ fn choose<'a>(func: &Function, context: &Context<'a>, takes_large: bool) -> Vec<
             let limits = Limits::new(func, context, &parts, callee, takes_large);
             // Most large callees can be refused unseen.
             let is_large = callee.body.inst_count() > 4 * (limits.in_loop + parts.args.len() + 2);
-            if is_large
-                && !(callee.attrs | parts.attrs).contains(Attrs::ALWAYSINLINE)
-                && !is_only_use
-                && !(takes_large
-                    && parts.args.iter().any(|&arg| is_small_function(func, context, arg)))
-            {
+            let may_be_large = || {
+                is_only_use
+                    || (callee.attrs | parts.attrs).contains(Attrs::ALWAYSINLINE)
+                    || takes_large
+                        && parts.args.iter().any(|&arg| is_small_function(func, context, arg))
+            };
+            if is_large && !may_be_large() {
                 continue;
             }
             let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
