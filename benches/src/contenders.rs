@@ -106,19 +106,22 @@ impl Contender {
             command
         };
         let text = object.with_extension("ll");
-        let llvm_after = |ours_first: &[&str], flags| {
+        let llvm_after = |ours_first: &[&str], flags: &[&str]| {
             let prepare = ours(&[&["--emit", "llvm"], ours_first].concat(), &text);
             (Some(prepare), with(peer("clang-19", flags), [&text]))
         };
         let native = |flags: &[&str]| (None, ours(&[&["-c"], flags].concat(), object));
         let (prepare, compile) = match self {
             _ if let Some(level) = self.llvm_level() => {
+                // LLVM's passes aim for size only in the functions that are marked so.
+                let mut flags = vec![level];
+                if self == Self::LlvmOs {
+                    flags.extend(["-mllvm", "-force-attribute=optsize"]);
+                }
                 if unit.input.extension() == Some("ll".as_ref()) {
-                    (None, with(peer("clang-19", &[level]), [&unit.input]))
-                } else if self == Self::LlvmOs {
-                    llvm_after(&["-Os", "--passes="], &["-Os"])
+                    (None, with(peer("clang-19", &flags), [&unit.input]))
                 } else {
-                    llvm_after(&["-O0"], &[level])
+                    llvm_after(&["-O0"], &flags)
                 }
             }
             Self::Gcc => (None, with(peer("gcc", &["-O2"]), &unit.c_arguments)),

@@ -153,9 +153,7 @@ impl Bench {
             let mut recipe = contender.recipe(&self.sinopia, unit, &object, &self.file("profile"));
             recipe.prepare.as_mut().filter(|_| is_first).map(run).transpose()?;
             let cost = match is_kept {
-                true => {
-                    remembered(&mut recipe.compile, &unit.input, &object, self.fresh && is_first)?
-                }
+                true => remembered(&mut recipe.compile, &unit.input, &object, self.fresh)?,
                 false => run(&mut recipe.compile)?.0,
             };
             total.seconds += cost.seconds;
