@@ -19,7 +19,7 @@ pub(crate) fn draw(path: &Path, contenders: &[Contender], points: &[(f64, f64)])
     };
     let mut chart = ChartBuilder::on(&area)
         .margin(12)
-        .set_left_and_bottom_label_area_size(56)
+        .set_left_and_bottom_label_area_size(64)
         .build_cartesian_2d(
             range(|point| point.0, 2.2).with_key_points(vec![0.5, 1., 2., 5., 10., 20., 50., 100.]),
             range(|point| point.1, 1.12).with_key_points(vec![1., 1.25, 1.5, 2., 3., 4.]),
@@ -35,12 +35,15 @@ pub(crate) fn draw(path: &Path, contenders: &[Contender], points: &[(f64, f64)])
         .y_desc(format!("run time, over {baseline}'s (down is better)"))
         .draw()?;
     chart.draw_series(contenders.iter().zip(points).map(|(contender, &point)| {
+        let (ours, theirs) = (RGBColor(178, 58, 30), RGBColor(70, 80, 95));
         let (colour, name) = match contender.name() {
-            level if level.starts_with('-') => (RGBColor(178, 58, 30), format!("Sinopia {level}")),
-            other => (RGBColor(70, 80, 95), other.into()),
+            level if level.starts_with('-') => (ours, format!("Sinopia {level}")),
+            _ if *contender == Contender::Profiled => (ours, "Sinopia -O3, profiled".into()),
+            other => (theirs, other.into()),
         };
-        // GCC's point lies close to LLVM's.
-        let offset = if *contender == Contender::Gcc { (-58, -20) } else { (7, -16) };
+        // The peers' points lie close together.
+        let is_below = matches!(contender, Contender::Gcc | Contender::LlvmO3);
+        let offset = (7, if is_below { 3 } else { -16 });
         EmptyElement::at(point)
             + Circle::new((0, 0), 5, colour.filled())
             + Text::new(name, offset, FONT.into_font().color(&colour))

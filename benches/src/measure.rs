@@ -135,7 +135,7 @@ impl Bench {
     }
 
     /// The objects of `units`, and their cost. A peer takes so long over a real program that it
-    /// compiles once, and its objects and their costs are kept beside the units.
+    /// compiles once, unless `fresh` is set, and its objects and their costs are kept beside the units.
     fn compile(
         &self,
         contender: Contender,
