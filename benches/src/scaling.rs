@@ -71,11 +71,8 @@ impl Bench {
     /// The cheapest of the runs of `command`, and the length of its output. A slow one runs once.
     fn least(&self, command: &mut Command) -> Result<(Cost, usize)> {
         let (mut least, written) = run(command).map(|(cost, output)| (cost, output.len()))?;
-        for _ in (1..self.rounds).take(if least.seconds < 4.0 * PATIENCE_SECONDS {
-            usize::MAX
-        } else {
-            0
-        }) {
+        let rounds = if least.seconds < 4.0 * PATIENCE_SECONDS { self.rounds } else { 1 };
+        for _ in 1..rounds {
             least.seconds = least.seconds.min(run(command)?.0.seconds);
         }
         Ok((least, written))

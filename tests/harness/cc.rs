@@ -6,7 +6,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Outcome, Verdict, folder_with, same, sinopia, succeed};
+use crate::support::{Outcome, TARGETS, Verdict, folder_with, same, sinopia, succeed};
 
 pub(crate) fn trials() -> Vec<Trial> {
     let tests = [
@@ -16,6 +16,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         ("refusals", refusals),
         ("whole_program", whole_program),
         ("frames", frames),
+        ("frame_pointers", frame_pointers),
     ];
     tests.map(|(name, test)| Trial::test(format!("cc::{name}"), test)).into()
 }
@@ -141,5 +142,40 @@ fn frames() -> Verdict {
     let folder = folder_with(&[("frames.c", text)])?;
     let code = succeed(&mut sinopia(folder.path(), &["build", "--emit", "asm", "frames.c"]))?;
     assert!(code.contains("$0x3e8, %rsp") && code.contains("$0x1000, %rsp"), "{code}");
+    Ok(())
+}
+
+/// A walk of the frame pointers, as a profiler makes it, finds each caller, a variadic one too.
+fn frame_pointers() -> Verdict {
+    let text = r#"#include <stdarg.h>
+        #include <stdio.h>
+        #ifdef __riscv
+        enum { LINK = -2 };
+        #else
+        enum { LINK = 0 };
+        #endif
+        #define APART __attribute__((noinline))
+        APART int distance(void **goal) {
+            int depth = 0;
+            for (void **frame = __builtin_frame_address(0); frame != goal; depth++) frame = frame[LINK];
+            return depth;
+        }
+        APART int variadic(int count, ...) {
+            va_list rest;
+            va_start(rest, count);
+            return distance(va_arg(rest, void **)) + count;
+        }
+        APART int plain(void **goal) { return variadic(10, goal) + 100; }
+        int main(void) { printf("%d\n", plain(__builtin_frame_address(0))); }"#;
+    let folder = folder_with(&[("walk.c", text)])?;
+    for target in TARGETS {
+        let args = ["cc", "-O2", "-fno-omit-frame-pointer", &target.flag(), "walk.c"];
+        succeed(&mut sinopia(folder.path(), &args))?;
+        same(
+            "the output",
+            "113\n",
+            &succeed(&mut target.executable(&folder.path().join("a.out")))?,
+        )?;
+    }
     Ok(())
 }

@@ -5,9 +5,11 @@
 //! solution is a list of computations for each expression. `gvn` adds the points that several
 //! computations cover together.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rustc_hash::FxBuildHasher;
 use sinopia_flow::Dominators;
 use sinopia_ir::{Block, Effects, Expr, Function, Opcode, Type, Value};
 
@@ -78,6 +80,7 @@ impl Key {
 
 #[derive(Clone, Copy, Debug)]
 struct Computation {
+    key: Key,
     value: Value,
     block: Block,
     earlier: Option<u32>,
@@ -87,15 +90,15 @@ struct Computation {
 #[derive(Debug)]
 pub struct AvailableExpressions<'a> {
     tree: &'a Dominators<Block>,
-    latest: FxHashMap<Key, u32>,
+    /// The index of the latest computation of each key. Keys stay out of it, so that it fits the cache.
+    latest: HashTable<u32>,
     computations: Vec<Computation>,
 }
 
 impl<'a> AvailableExpressions<'a> {
     /// An empty table, with room for the expressions of `func`.
     pub fn new(func: &Function, tree: &'a Dominators<Block>) -> Self {
-        let latest =
-            FxHashMap::with_capacity_and_hasher(func.inst_count() * 3 / 4, Default::default());
+        let latest = HashTable::with_capacity(func.inst_count());
         Self { tree, latest, computations: Vec::with_capacity(func.inst_count()) }
     }
 
@@ -105,24 +108,43 @@ impl<'a> AvailableExpressions<'a> {
     /// dominate `block`: an earlier one that did would have made the latest redundant.
     #[inline]
     pub fn find_or_add(&mut self, key: Key, value: Value, block: Block) -> Option<Value> {
-        let new = self.computations.len() as u32;
-        let latest = self.latest.entry(key).or_insert(new);
-        if let Some(known) = self
-            .computations
-            .get(*latest as usize)
-            .filter(|known| self.tree.dominates(known.block, block))
-        {
-            return Some(known.value);
-        }
-        let earlier = Some(std::mem::replace(latest, new)).filter(|&earlier| earlier != new);
-        self.computations.push(Computation { value, block, earlier });
-        None
+        let tree = self.tree;
+        self.add_unless(key, value, block, |known| tree.dominates(known, block))
     }
 
     /// Notes that `value` is that of `key`, in all that `block` dominates.
     pub fn add(&mut self, key: Key, value: Value, block: Block) {
-        let earlier = self.latest.insert(key, self.computations.len() as u32);
-        self.computations.push(Computation { value, block, earlier });
+        self.add_unless(key, value, block, |_| false);
+    }
+
+    /// Adds a computation, or gives the value of the latest one if its block `serves`.
+    #[inline]
+    fn add_unless(
+        &mut self,
+        key: Key,
+        value: Value,
+        block: Block,
+        serves: impl FnOnce(Block) -> bool,
+    ) -> Option<Value> {
+        let new = self.computations.len() as u32;
+        let at = |&index: &u32| &self.computations[index as usize];
+        let hash = |key| FxBuildHasher.hash_one(key);
+        let earlier = match self.latest.entry(
+            hash(key),
+            |known| at(known).key == key,
+            |known| hash(at(known).key),
+        ) {
+            Entry::Occupied(latest) if serves(at(latest.get()).block) => {
+                return Some(at(latest.get()).value);
+            }
+            Entry::Occupied(latest) => Some(std::mem::replace(latest.into_mut(), new)),
+            Entry::Vacant(place) => {
+                place.insert(new);
+                None
+            }
+        };
+        self.computations.push(Computation { key, value, block, earlier });
+        None
     }
 
     /// The value of `key`, if that is available at the end of `block`.
@@ -135,11 +157,10 @@ impl<'a> AvailableExpressions<'a> {
         self.all(key).any(|known| known.value != except)
     }
 
-    fn all(&self, key: &Key) -> impl Iterator<Item = Computation> {
-        let at = |index: u32| self.computations[index as usize];
-        std::iter::successors(self.latest.get(key).copied().map(at), move |known| {
-            known.earlier.map(at)
-        })
-        .take(MAX_CANDIDATES)
+    fn all(&self, key: &Key) -> impl Iterator<Item = &Computation> {
+        let at = |&index: &u32| &self.computations[index as usize];
+        let latest = self.latest.find(FxBuildHasher.hash_one(key), |known| at(known).key == *key);
+        std::iter::successors(latest.map(at), move |known| known.earlier.as_ref().map(at))
+            .take(MAX_CANDIDATES)
     }
 }

@@ -92,6 +92,12 @@ impl<'a> LoopView<'a> {
         self.body().iter().flat_map(|&block| func.insts(block))
     }
 
+    /// Its instructions that are neither pure nor terminators.
+    pub fn effects(self, func: &Function) -> impl Iterator<Item = Value> + Clone {
+        self.insts(func)
+            .filter(|&inst| !func.opcode(inst).is_pure() && !func.opcode(inst).is_terminator())
+    }
+
     /// The edge back to the header, if there is only one.
     pub fn only_back_edge(self, func: &Function) -> Option<Edge> {
         let mut edges = self.back_edges(func);

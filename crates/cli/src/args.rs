@@ -183,6 +183,9 @@ pub(crate) struct Settings {
     /// Describe the source for debuggers, in DWARF; the code stays the same
     #[arg(short = 'g')]
     debug: bool,
+    /// Keep frame pointers, for profilers that walk them
+    #[arg(long)]
+    frame_pointers: bool,
     /// The target [default: the host]
     #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
     target: Option<Triple>,
@@ -257,6 +260,7 @@ impl Settings {
             self.cranelift_opt.then(|| "--cranelift-opt".into()),
             self.no_schedule.then(|| "--no-schedule".into()),
             self.debug.then(|| "-g".into()),
+            self.frame_pointers.then(|| "--frame-pointers".into()),
             self.verify.then(|| "--verify".into()),
         ];
         flags.into_iter().flatten().map(Into::into).collect()
@@ -280,6 +284,7 @@ impl Settings {
             debug: self.debug,
             keep_variables: true,
             as_written: false,
+            frame_pointers: self.frame_pointers,
             schedule: !self.no_schedule,
             threads: self.threads,
             verify: self.verify,

@@ -12,6 +12,10 @@ use crate::registers::{RegSet, RegisterFile};
 
 type Demands = FxHashMap<Place, Vec<VReg>>;
 
+/// How often demands on slots may cross an edge: so often, and so much more for each instruction.
+/// Thousands of spilled values that live through thousands of blocks would take quadratic time.
+const SLOT_CROSSINGS: [usize; 2] = [1 << 20, 16];
+
 /// Checks that every operand is read from a place that holds its value, on every path, and that
 /// every register obeys its instruction's constraints. `original` is `func` before allocation.
 pub fn check(
@@ -29,6 +33,7 @@ pub fn check(
     }
 
     let mut seen = FxHashSet::default();
+    let mut slot_crossings = SLOT_CROSSINGS[0] + SLOT_CROSSINGS[1] * func.insts.len();
     let mut at_exit = vec![Demands::default(); blocks];
     let mut visited = vec![false; blocks];
     let mut pending: std::collections::BTreeSet<usize> = (0..blocks).collect();
@@ -42,6 +47,12 @@ pub fn check(
         {
             if block == 0 {
                 return Err(format!("nothing puts {value} in {place:?}"));
+            }
+            if let Place::Slot(_) = place {
+                let Some(left) = slot_crossings.checked_sub(incoming[block].len()) else {
+                    continue;
+                };
+                slot_crossings = left;
             }
             for edge in &incoming[block] {
                 let args = &func.lists[edge.args.range()];

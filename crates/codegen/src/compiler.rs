@@ -35,6 +35,8 @@ pub struct Options {
     pub for_speed: bool,
     /// Let a function's last call be a jump.
     pub tail_calls: bool,
+    /// Give every frame a frame pointer.
+    pub frame_pointers: bool,
     /// Time the stages.
     pub time: bool,
     /// Fill [`MachineCode::map`]. The code is the same.
@@ -172,7 +174,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             finished(Stage::Schedule);
         }
 
-        let file = self.frame.reserve_registers(self.target, needs);
+        let file = self.frame.reserve_registers(self.target, needs, self.options.frame_pointers);
         let (blocks, original) = (func.blocks.len(), self.options.verify.then(|| func.clone()));
         self.allocator.allocate(func, &file, &mut self.allocation);
         finished(Stage::Allocate);

@@ -67,7 +67,7 @@ pub struct Frame {
     pub align: u32,
     /// The callee-saved registers that are used.
     pub saved: RegSet,
-    /// Whether a frame pointer must remember the stack pointer, which moves or is aligned by force.
+    /// Whether there is a frame pointer: on request, or since the stack pointer moves or is aligned by force.
     pub frame_pointer: bool,
     /// Whether the stack pointer moves after the prologue. The offsets here count from where it was.
     pub dynamic: bool,
@@ -85,9 +85,11 @@ impl Frame {
         &mut self,
         target: &T,
         needs: &Needs,
+        wants_pointer: bool,
     ) -> RegisterFile {
         let realigns = needs.align > T::STACK_ALIGN.into();
-        (self.dynamic, self.frame_pointer) = (needs.dynamic, needs.dynamic || realigns);
+        (self.dynamic, self.frame_pointer) =
+            (needs.dynamic, wants_pointer || needs.dynamic || realigns);
         self.adjoining = if T::SAVE_AREA_ADJOINS { needs.save_area as u32 } else { 0 };
         let mut file = target.registers(self.frame_pointer);
         let spare = (file.callee_saved & file.of(Class::Int)).last();

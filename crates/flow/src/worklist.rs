@@ -1,4 +1,6 @@
 //! Kildall's worklist solver, taking nodes in sweeps of reverse postorder.
+//!
+//! It settles each outermost loop before it goes on, lest passing facts travel through all that follows.
 
 use cranelift_entity::EntityRef;
 
@@ -28,11 +30,31 @@ pub fn solve<G: Graph, P: Problem<G::Node>>(
         }
     }
 
+    // For each turn, the last one that can send a sweep back to it.
+    let mut loop_ends = Vec::from_iter(0..order.len());
+    for &node in order.reverse_postorder() {
+        for header in graph.successors(node).filter(|&next| order.retreats(node, next)) {
+            let (a, b) = (turn(order.rank(header)), turn(order.rank(node)));
+            loop_ends[a.min(b)] = loop_ends[a.min(b)].max(a.max(b));
+        }
+    }
+
     let mut pending = BitSet::full(order.len());
-    let mut cursor = 0;
-    while let Some(current) = pending.first_from(cursor).or_else(|| pending.first_from(0)) {
+    // Nothing before `start` is pending, and nothing after `end` leads back to what has been evaluated.
+    let (mut start, mut cursor, mut end) = (0, 0, 0);
+    loop {
+        let onward = pending.first_from(cursor).filter(|&next| next <= end);
+        let Some(current) = onward.or_else(|| {
+            pending.first_from(start).inspect(|&first| {
+                if first > end {
+                    start = first
+                }
+            })
+        }) else {
+            break;
+        };
         pending.remove(current);
-        cursor = current + 1;
+        (cursor, end) = (current + 1, end.max(loop_ends[current]));
         let node = order.reverse_postorder()[turn(current)];
         let output = &mut outputs[node.index()];
         output.clone_from(&inputs[node.index()]);

@@ -53,6 +53,7 @@ fn check(bytes: &[u8], max_variables: usize) -> Result<Checked, String> {
         level,
         cpu: choices.pick(&[None, Some("native"), Some("bonnell")]).map(Into::into),
         schedule: !choices.one_in(8),
+        frame_pointers: choices.one_in(8),
         ..Options::default()
     };
     let Some(subject) = Subject::new(choices, Features { max_variables, ..Features::ALL }) else {

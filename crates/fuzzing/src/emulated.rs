@@ -32,6 +32,7 @@ pub fn check_riscv(inputs: &[Vec<u8>]) -> Result<usize, String> {
             backend: choices.pick(BACKENDS),
             cpu: choices.one_in(2).then(|| "sifive-u74".into()),
             target: Some(target.clone()),
+            frame_pointers: choices.one_in(8),
             ..Options::default()
         };
         let features = Features { x86_64: false, max_variables: choices.pick(&[8, 48]) };

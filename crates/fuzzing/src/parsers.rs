@@ -1,10 +1,11 @@
 //! Any bytes give each reader a result or an error, and what it accepts can be compiled.
 
-use sinopia::{Compiler, Error, Format, Options, Pipeline, Source};
+use sinopia::{Compiler, Error, Format, Level, Options, Pipeline, Source};
+use sinopia_ir::{Module, Type};
+use sinopia_opt::{Profile, instrument};
+use sinopia_reduce::Case;
 
-use sinopia_ir::verify_module;
-use sinopia_opt::Profile;
-
+use crate::codegen::compile;
 use crate::{Checked, Choices, Features, random_module};
 
 fn check_reader(path: &str, bytes: &[u8]) -> Result<Checked, String> {
@@ -38,11 +39,30 @@ pub fn check_llvm_parser(bytes: &[u8]) -> Result<Checked, String> {
     check_reader("input.ll", bytes)
 }
 
-/// The reader of profiles, whose results must be usable.
+/// The reader of profiles, whose results must be usable. So must any counts that fit the program.
 pub fn check_profile_parser(bytes: &[u8]) -> Result<Checked, String> {
-    let mut module = random_module(&mut Choices::new(bytes), Features::ALL);
-    Profile::parse(bytes).iter().for_each(|profile| _ = profile.apply(&mut module));
-    verify_module(&module).map(|()| Checked::Agreed).map_err(|fault| fault.to_string())
+    let choices = &mut Choices::new(bytes);
+    let mut module = random_module(choices, Features::ALL);
+    let fitting =
+        Profile::parse(&random_counts(&module, choices)).map_err(|fault| fault.to_string())?;
+    for profile in Profile::parse(bytes).iter().chain([&fitting]) {
+        profile.apply(&mut module);
+    }
+    let case = Case { module, pipeline: Level::O2.pipeline() };
+    compile(&case, &Options::default()).map(|_| Checked::Agreed)
+}
+
+/// The file that a run of `module` might write.
+fn random_counts(module: &Module, choices: &mut Choices<'_>) -> Vec<u8> {
+    let mut counting = module.clone();
+    instrument(&mut counting, b"");
+    let counts =
+        counting.find_symbol("sinopia.profile.counts").and_then(|counts| counting.data_of(counts));
+    let (words, _) = counts.expect("it has counters").bytes.as_chunks();
+    let fill = |&word: &[u8; 8]| {
+        if word == [0; 8] { (choices.edge_value(Type::I64) as u64).to_le_bytes() } else { word }
+    };
+    words.iter().flat_map(fill).collect()
 }
 
 /// The reader of pipelines, whose results must print as they read.

@@ -22,7 +22,10 @@ impl Usage {
     /// The usage of `func`.
     pub fn of(func: &Function) -> Self {
         let mut usage = Self::default();
-        for inst in func.insts_unordered() {
+        let is_symbol = |value| func.opcode(value) == Opcode::Symbol;
+        let is_param =
+            |value| (func.opcode(value) == Opcode::Param) & func.is_in(value, func.entry());
+        for inst in func.possible_users(|value| is_symbol(value) | is_param(value)) {
             func.for_each_use(
                 inst,
                 #[inline(always)]
@@ -30,7 +33,7 @@ impl Usage {
                     Opcode::Symbol => {
                         usage.mentions.extend(func.as_symbol(used).map(|symbol| (symbol, inst)))
                     }
-                    Opcode::Param if func.block_of(used) == func.entry() => {
+                    _ if is_param(used) => {
                         usage.used_params |= 1u64.unbounded_shl(func.param_index(used) as u32)
                     }
                     _ => {}

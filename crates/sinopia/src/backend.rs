@@ -176,6 +176,7 @@ impl Job<'_> {
             verify: self.options.verify,
             for_speed: !matches!(self.options.level, Level::O0 | Level::Os),
             tail_calls: !matches!(self.options.level, Level::O0 | Level::O1),
+            frame_pointers: self.options.frame_pointers,
             time: self.options.time_passes,
             debug: self.options.debug,
         };

@@ -49,6 +49,8 @@ pub struct Options {
     /// Read toy for analysis: every variable is in a slot, unreachable code stays, and a read of
     /// an uninitialised variable is no error.
     pub as_written: bool,
+    /// Link the frames by frame pointers, for profilers that walk them. Cranelift always does.
+    pub frame_pointers: bool,
     /// Run the instruction scheduler.
     pub schedule: bool,
     /// The most threads to use; by default one for each core. The output does not depend on it.
@@ -85,6 +87,7 @@ impl Default for Options {
             debug: false,
             keep_variables: true,
             as_written: false,
+            frame_pointers: false,
             schedule: true,
             threads: None,
             verify: false,

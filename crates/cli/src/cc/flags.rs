@@ -215,6 +215,8 @@ impl Flags {
                 _ if text.starts_with("-O") => flags.sinopia.push("-O3".into()),
                 "-g0" | "-ggdb0" => flags.sinopia.retain(|flag| flag != "-g"),
                 _ if asks_for_debugging(&text) => flags.sinopia.push("-g".into()),
+                "-fno-omit-frame-pointer" => flags.sinopia.push("--frame-pointers".into()),
+                "-fomit-frame-pointer" => flags.sinopia.retain(|flag| flag != "--frame-pointers"),
                 // Clang is not told, lest its macros invite intrinsics that cannot be compiled.
                 "-march=native" | "-march=x86-64" | "-march=x86-64-v2" | "-march=x86-64-v3"
                 | "-march=znver3" => {

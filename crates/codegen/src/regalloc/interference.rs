@@ -71,9 +71,14 @@ impl Interference {
         let (a, b) = if self.union_of[a.index()] == ALONE { (b, a) } else { (a, b) };
         let mut joined = std::mem::take(&mut self.joined);
         joined.clear();
-        joined.extend_from_slice(self.web_intervals(a));
-        joined.extend_from_slice(self.web_intervals(b));
-        joined.sort();
+        let (few, mut many) = shorter_first(self.web_intervals(a), self.web_intervals(b));
+        for interval in few {
+            let before;
+            (before, many) = many.split_at(many.partition_point(|other| other < interval));
+            joined.extend_from_slice(before);
+            joined.push(*interval);
+        }
+        joined.extend_from_slice(many);
         joined.dedup_by(|next, kept| {
             let touches = next.from == kept.to;
             if touches {
@@ -143,8 +148,12 @@ impl Interference {
     }
 }
 
+fn shorter_first<'a>(a: &'a [Interval], b: &'a [Interval]) -> (&'a [Interval], &'a [Interval]) {
+    if a.len() <= b.len() { (a, b) } else { (b, a) }
+}
+
 fn overlap(a: &[Interval], b: &[Interval]) -> bool {
-    let (few, many) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    let (few, many) = shorter_first(a, b);
     few.iter().any(|interval| {
         let next = many.partition_point(|other| other.to <= interval.from);
         many.get(next).is_some_and(|other| other.from < interval.to)

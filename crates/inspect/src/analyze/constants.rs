@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use sinopia_flow::lattice::{Dual, Flat, Map};
-use sinopia_flow::{Direction, Monotone, Node};
+use sinopia_flow::{Direction, Graph, Monotone, Node};
 use sinopia_ir::{Opcode, Value, evaluate};
 
 use super::solving::solve;
@@ -13,8 +13,8 @@ use crate::model::{Body, Effect};
 
 /// No constant is passed to a parameter while this many temporaries are known.
 const MAX_TEMPORARIES: usize = 32;
-/// The most known constants, summed over every visit of a statement.
-const MAX_WORK: usize = 1 << 22;
+/// The most known constants, summed over every visit of a statement, and how many more for each statement.
+const MAX_WORK: [usize; 2] = [1 << 22, 128];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Holder {
@@ -27,12 +27,12 @@ type Known = Map<Holder, Dual<Flat<u128>>>;
 type Fact = Option<Dual<Known>>;
 
 pub(super) fn report(body: &Body, request: &Request) -> Result<FunctionReport, Error> {
-    let work = Cell::new(0);
+    let (work, limit) = (Cell::new(0), MAX_WORK[0] + MAX_WORK[1] * body.points.graph.node_count());
     let transfer = |point: Node, fact: &mut Fact| {
         let Some(Dual(known)) = fact else { return };
         work.set(work.get() + known.len());
         // Knowing nothing soon ends the solver.
-        if work.get() > MAX_WORK { known.clear() } else { run(body, point, known) }
+        if work.get() > limit { known.clear() } else { run(body, point, known) }
     };
     let problem = Monotone {
         direction: Direction::Forward,
@@ -50,9 +50,9 @@ pub(super) fn report(body: &Body, request: &Request) -> Result<FunctionReport, E
         }))
     };
     let (report, _) = solve(body, request, &problem, show)?;
-    if work.get() > MAX_WORK {
+    if work.get() > limit {
         return Err(Error::Program(format!(
-            "the function `{}` is too large: its statements visit over {MAX_WORK} known constants",
+            "the function `{}` is too large: its statements visit over {limit} known constants",
             body.name()
         )));
     }

@@ -1,6 +1,5 @@
 //! Replacing values without use lists: the old value forwards to the new, until a sweep.
 
-use std::hint::select_unpredictable;
 use std::mem::take;
 
 use super::Function;
@@ -64,15 +63,9 @@ impl Function {
         any
     }
 
-    /// Whether one of the three operand fields of `inst` names a value that was replaced. It has no
-    /// branch, since which fields are in use cannot be predicted.
     #[inline]
     fn has_stale_field(&self, inst: Value) -> bool {
-        let named = |field: Value| select_unpredictable(self.nodes.is_valid(field), field, inst);
-        self.nodes[inst]
-            .args
-            .iter()
-            .fold(false, |any, &field| any | (self.opcode(named(field)) == Opcode::Forward))
+        self.has_field(inst, |named| self.opcode(named) == Opcode::Forward)
     }
 
     #[inline(never)]

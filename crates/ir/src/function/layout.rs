@@ -47,6 +47,12 @@ impl Function {
         self.nodes[inst].block.expect("the value is in a block")
     }
 
+    /// Whether `value` is an instruction or a parameter of `block`.
+    #[inline]
+    pub fn is_in(&self, value: Value, block: Block) -> bool {
+        self.nodes[value].block == block.into()
+    }
+
     /// Whether `value` is an instruction that is in a block.
     #[inline]
     pub fn is_placed(&self, value: Value) -> bool {

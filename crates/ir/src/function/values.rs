@@ -1,5 +1,6 @@
 //! Making, reading and replacing values.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use cranelift_entity::packed_option::ReservedValue;
@@ -376,6 +377,27 @@ impl Function {
                 self.edge_args(edge).iter().for_each(|&arg| visit(arg));
             }
         }
+    }
+
+    /// Whether a value that the three operand fields of `inst` name `is_wanted`; an unused field names
+    /// `inst`. It has no branch, since which fields are in use cannot be predicted.
+    #[inline]
+    pub(super) fn has_field(&self, inst: Value, is_wanted: impl Fn(Value) -> bool) -> bool {
+        let named = |field: Value| select_unpredictable(self.nodes.is_valid(field), field, inst);
+        self.nodes[inst].args.iter().fold(false, |any, &field| any | is_wanted(named(field)))
+    }
+
+    /// The instructions that use a value which `is_wanted`, and some others, in order of index. Where
+    /// few values are wanted, this is quicker than a look at each use.
+    #[inline]
+    pub fn possible_users(&self, is_wanted: impl Fn(Value) -> bool) -> impl Iterator<Item = Value> {
+        self.nodes.keys().filter(move |&inst| {
+            let node = &self.nodes[inst];
+            let has_lists = node.opcode >= Opcode::Call;
+            node.block.is_some()
+                & (node.opcode != Opcode::Param)
+                & (has_lists | self.has_field(inst, &is_wanted))
+        })
     }
 
     /// Replaces each value that [`Function::for_each_use`] visits by what `map` makes of it.

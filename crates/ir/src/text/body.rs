@@ -3,11 +3,13 @@
 //! Every instruction states the types of its operands, so a value may be used before its
 //! definition. An edge's arguments take their types from its target, so edges are made last.
 
+use std::ops::Range;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lexer::{Parsed, Token, Tokens, starts_label};
+use super::lexer::{Parsed, Token, Tokens};
 use super::parse::{Scope, param, signature};
 use crate::diagnostic::Span;
 use crate::{
@@ -17,8 +19,10 @@ use crate::{
 
 struct PendingEdge<'a> {
     from: Block,
+    to: Block,
     label: Token<'a>,
-    args: Vec<Token<'a>>,
+    /// Its arguments in `Body::edge_args`.
+    args: Range<usize>,
     weight: u32,
 }
 
@@ -28,9 +32,12 @@ struct Body<'a, 's> {
     block: Block,
     blocks: FxHashMap<&'a str, Block>,
     slots: FxHashMap<&'a str, Slot>,
-    /// Each named value; for one that is not yet defined, a placeholder and its first use.
-    values: FxHashMap<&'a str, (Value, Option<Token<'a>>)>,
+    /// Each named value, or a placeholder for one that is not yet defined.
+    values: FxHashMap<&'a str, Value>,
+    /// The first use of each such placeholder.
+    undefined: FxHashMap<Value, Token<'a>>,
     edges: Vec<PendingEdge<'a>>,
+    edge_args: Vec<Token<'a>>,
     spans: SecondaryMap<Value, Span>,
 }
 
@@ -42,8 +49,19 @@ pub(super) fn parse<'a>(
     params: &[Token<'a>],
 ) -> Parsed<(Function, SecondaryMap<Value, Span>)> {
     let func = scope.module.start_body(symbol);
-    let (blocks, slots, values, edges, spans) = Default::default();
-    let mut body = Body { scope, block: func.entry(), func, blocks, slots, values, edges, spans };
+    let (blocks, slots, values, undefined, edges, edge_args, spans) = Default::default();
+    let mut body = Body {
+        scope,
+        block: func.entry(),
+        func,
+        blocks,
+        slots,
+        values,
+        undefined,
+        edges,
+        edge_args,
+        spans,
+    };
     for (index, &name) in params.iter().enumerate() {
         body.define(name, body.func.params(body.block)[index])?;
     }
@@ -110,9 +128,8 @@ impl<'a> Body<'a, '_> {
 
     /// Makes the blocks in the order of their labels. A label before any instruction is the entry's.
     fn collect_labels(&mut self, tokens: &Tokens<'a>) -> Parsed<()> {
-        let rest = tokens.rest();
-        for (index, token) in rest.iter().take_while(|token| token.text != "}").enumerate() {
-            if starts_label(&rest[index..]) {
+        for (index, token) in tokens.rest().take_while(|(_, token)| token.text != "}") {
+            if tokens.has_label(index) {
                 let block = if index == 0 { self.func.entry() } else { self.func.add_block() };
                 if self.blocks.insert(token.text, block).is_some() {
                     return token.fail(format!("the label `{}` appears twice", token.text));
@@ -140,15 +157,13 @@ impl<'a> Body<'a, '_> {
     }
 
     fn define(&mut self, name: Token<'a>, value: Value) -> Parsed<()> {
-        match self.values.insert(name.text, (value, None)) {
-            Some((_, None)) => name.fail(format!("`{}` is defined twice", name.text)),
-            Some((placeholder, Some(first_use))) => {
-                self.check_type(first_use, value, self.func.ty(placeholder))?;
-                self.func.replace(placeholder, value);
-                Ok(())
-            }
-            None => Ok(()),
-        }
+        let Some(placeholder) = self.values.insert(name.text, value) else { return Ok(()) };
+        let Some(first_use) = self.undefined.remove(&placeholder) else {
+            return name.fail(format!("`{}` is defined twice", name.text));
+        };
+        self.check_type(first_use, value, self.func.ty(placeholder))?;
+        self.func.replace(placeholder, value);
+        Ok(())
     }
 
     fn check_type(&self, token: Token, value: Value, wanted: Type) -> Parsed<Value> {
@@ -163,12 +178,11 @@ impl<'a> Body<'a, '_> {
     fn operand(&mut self, token: Token<'a>, ty: Type) -> Parsed<Value> {
         let func = &mut self.func;
         let value = match token.text.bytes().next() {
-            Some(b'%') => {
-                self.values
-                    .entry(token.text)
-                    .or_insert_with(|| (func.placeholder(ty), Some(token)))
-                    .0
-            }
+            Some(b'%') => *self.values.entry(token.text).or_insert_with(|| {
+                let placeholder = func.placeholder(ty);
+                self.undefined.insert(placeholder, token);
+                placeholder
+            }),
             Some(b'@') => func.symbol_address(self.scope.symbol(token)?),
             Some(b'$') => match self.slots.get(token.text) {
                 Some(&slot) => func.slot_address(slot),
@@ -298,22 +312,21 @@ impl<'a> Body<'a, '_> {
 
     fn edge(&mut self, tokens: &mut Tokens<'a>) -> Parsed<()> {
         let label = tokens.next();
-        self.block_named(label)?;
-        let mut args = Vec::new();
+        let (to, start) = (self.block_named(label)?, self.edge_args.len());
         if tokens.peek().text == "(" {
             tokens.list(|tokens| {
-                args.push(tokens.next());
+                self.edge_args.push(tokens.next());
                 Ok(())
             })?;
         }
         let weight = if tokens.eat("weight") { tokens.number("a weight")? } else { 0 };
-        self.edges.push(PendingEdge { from: self.block, label, args, weight });
+        let args = start..self.edge_args.len();
+        self.edges.push(PendingEdge { from: self.block, to, label, args, weight });
         Ok(())
     }
 
     fn finish(mut self) -> Parsed<(Function, SecondaryMap<Value, Span>)> {
-        for PendingEdge { from, label, args, weight } in std::mem::take(&mut self.edges) {
-            let to = self.block_named(label)?;
+        for PendingEdge { from, to, label, args, weight } in std::mem::take(&mut self.edges) {
             let count = self.func.params(to).len();
             if to == self.func.entry() {
                 return label.fail("no edge may lead to the entry block");
@@ -326,13 +339,13 @@ impl<'a> Body<'a, '_> {
             }
             let edge = self.func.add_edge(from, to, &[]);
             self.func.set_weight(edge, weight);
-            for (index, token) in args.into_iter().enumerate() {
-                let arg = self.operand(token, self.func.ty(self.func.params(to)[index]))?;
+            for (index, place) in args.enumerate() {
+                let arg =
+                    self.operand(self.edge_args[place], self.func.ty(self.func.params(to)[index]))?;
                 self.func.push_edge_arg(edge, arg);
             }
         }
-        let undefined = self.values.values().filter_map(|&(_, first_use)| first_use);
-        if let Some(token) = undefined.min_by_key(|token| token.span().start) {
+        if let Some(token) = self.undefined.values().min_by_key(|token| token.span().start) {
             return token.fail(format!("`{}` is not defined", token.text));
         }
         self.func.resolve_all();

@@ -68,7 +68,8 @@ impl Token<'_> {
 }
 
 pub(super) struct Tokens<'a> {
-    tokens: Vec<Token<'a>>,
+    source: &'a str,
+    spans: Vec<Span>,
     at: usize,
 }
 
@@ -108,31 +109,39 @@ impl<'a> Tokens<'a> {
         let Ok(length) = i32::try_from(source.len()) else {
             return Err(Diagnostic::new(Span::default(), "the file exceeds 2 GiB"));
         };
-        let mut tokens = Vec::with_capacity(source.len() / 4);
+        let mut spans = Vec::with_capacity(source.len() / 4);
         let mut rest = source.trim_ascii_start();
         while !rest.is_empty() {
             let start = length as u32 - rest.len() as u32;
             let end = if rest.starts_with("//") {
                 rest.find('\n').unwrap_or(rest.len())
             } else if let Some(end) = token_length(rest) {
-                tokens.push(Token { text: &rest[..end], start });
+                spans.push(Span { start, end: start + end as u32 });
                 end
             } else {
                 return Token { text: &rest[..1], start }.fail("this string has no closing quote");
             };
             rest = rest[end..].trim_ascii_start();
         }
-        tokens.push(Token { text: "", start: tokens.last().map_or(0, |last| last.span().end) });
-        Ok(Self { tokens, at: 0 })
+        let end = spans.last().map_or(0, |last| last.end);
+        spans.push(Span { start: end, end });
+        Ok(Self { source, spans, at: 0 })
     }
 
-    /// The tokens that have not been taken; never empty.
-    pub(super) fn rest(&self) -> &[Token<'a>] {
-        &self.tokens[self.at..]
+    /// The token that is `distance` after the next one, or else the last.
+    #[inline]
+    pub(super) fn ahead(&self, distance: usize) -> Token<'a> {
+        let span = self.spans[(self.at + distance).min(self.spans.len() - 1)];
+        Token { text: &self.source[span.range()], start: span.start }
+    }
+
+    /// The tokens that have not been taken, each with its distance.
+    pub(super) fn rest(&self) -> impl Iterator<Item = (usize, Token<'a>)> {
+        (0..self.spans.len() - self.at).map(|distance| (distance, self.ahead(distance)))
     }
 
     pub(super) fn peek(&self) -> Token<'a> {
-        self.tokens[self.at]
+        self.ahead(0)
     }
 
     pub(super) fn next(&mut self) -> Token<'a> {
@@ -149,7 +158,13 @@ impl<'a> Tokens<'a> {
     }
 
     pub(super) fn at_label(&self) -> bool {
-        starts_label(self.rest())
+        self.has_label(0)
+    }
+
+    /// Whether `name:` or `name(%param:` starts at `distance`.
+    pub(super) fn has_label(&self, distance: usize) -> bool {
+        let text = |more: usize| self.ahead(distance + more).text;
+        self.ahead(distance).is_word() && (text(1) == ":" || (text(1) == "(" && text(3) == ":"))
     }
 
     pub(super) fn expect(&mut self, text: &str) -> Parsed<()> {
@@ -225,10 +240,4 @@ impl<'a> Tokens<'a> {
         }
         Ok(())
     }
-}
-
-/// Whether `tokens` start with `name:` or `name(%param:`.
-pub(super) fn starts_label(tokens: &[Token]) -> bool {
-    let text = |index: usize| tokens.get(index).map_or("", |token| token.text);
-    tokens[0].is_word() && (text(1) == ":" || (text(1) == "(" && text(3) == ":"))
 }

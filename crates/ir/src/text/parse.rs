@@ -63,8 +63,8 @@ pub(super) struct Scope {
 impl Scope {
     /// Makes the symbols ahead, since any may be used before it is declared.
     fn collect_symbols(&mut self, tokens: &Tokens) -> Parsed<()> {
-        for &[keyword, name] in tokens.rest().array_windows() {
-            if name.text.starts_with('@') && is_item(keyword) {
+        for (distance, name) in tokens.rest().skip(1) {
+            if name.text.starts_with('@') && is_item(tokens.ahead(distance - 1)) {
                 let symbol = self.module.declare_data(name.string()?, Linkage::External, None);
                 self.spans[symbol].0 = name.span();
                 if self.symbols.insert(name.string()?, symbol).is_some() {

@@ -67,7 +67,7 @@ impl Duplicator {
     pub(crate) fn repair(mut self, func: &mut Function, context: &mut Context<'_>) -> Outcome {
         _ = context.settle(func, Outcome::Control);
         let mut uses = Vec::new();
-        for inst in func.insts_unordered() {
+        for inst in func.possible_users(|value| self.family[value].is_some()) {
             Use::for_each(func, inst, |place, used| {
                 if let Some(first) = self.family[used].expand()
                     && func.defining_block(used) != Some(func.block_of(inst))

@@ -56,9 +56,7 @@ fn plan(
 ) -> Option<(Trips, Vec<Idiom>)> {
     (view.body().len() == 1 && !has_few_trips(func, view))
         .then(|| size::within(func, view.body(), MAX_SIZE))??;
-    let accesses = view
-        .insts(func)
-        .filter(|&inst| !func.opcode(inst).is_pure() && !func.opcode(inst).is_terminator());
+    let accesses = view.effects(func);
     let is_plain =
         |inst| matches!(func.opcode(inst), Opcode::Load | Opcode::Store) && !func.is_volatile(inst);
     let stores = accesses.clone().filter(|&inst| func.opcode(inst) == Opcode::Store);

@@ -10,6 +10,8 @@ use crate::{Context, Goal, Outcome, size};
 
 /// In a larger loop, the test is too small a part.
 const MAX_SIZE: usize = 16;
+/// In a function with more such loops, few can be hot, and each would triple its code.
+const MAX_LOOPS: usize = 256;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     if context.goal == Goal::Size || context.machine.is_small || !context.analyses.has_cycle(func) {
@@ -27,6 +29,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     };
     let chosen: Vec<_> = LoopView::inner_first(context.analyses.loops(func))
         .filter_map(|view| Some((view, plan(view)?)))
+        .take(MAX_LOOPS)
         .collect();
     let mut duplicator = Duplicator::default();
     chosen.iter().for_each(|&(view, trips)| double(func, view, trips, &mut duplicator));

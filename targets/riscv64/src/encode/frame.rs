@@ -43,7 +43,7 @@ impl Encoder<'_, '_> {
     pub(super) fn caller_frame(&self) -> (u8, i64) {
         match (self.0.framed, self.0.frame.frame_pointer) {
             (false, _) => (SP, 0),
-            (true, true) => (FP, 0),
+            (true, true) => (FP, self.0.frame.adjoining.into()),
             (true, false) => (SP, self.extent().1),
         }
     }
@@ -68,8 +68,9 @@ impl Encoder<'_, '_> {
         }
         let frame = self.0.frame;
         if frame.frame_pointer {
-            self.add(FP, SP, first);
-            self.0.code.unwind(Cfa(FP.into(), 0));
+            // It points just above the saved `ra`, where a walk of the frames expects it.
+            self.add(FP, SP, first - i64::from(frame.adjoining));
+            self.0.code.unwind(Cfa(FP.into(), frame.adjoining as i32));
         }
         if frame.needs_probes() {
             // While the stack pointer descends, its goal finds the caller's frame.
@@ -118,7 +119,9 @@ impl Encoder<'_, '_> {
     /// A place in the frame, as a register and an offset.
     pub(crate) fn in_frame(&self, offset: u32) -> (u8, i64) {
         match self.0.frame.base_pointer {
-            None if self.0.frame.dynamic => (FP, i64::from(offset) - self.extent().1),
+            None if self.0.frame.dynamic => {
+                (FP, i64::from(self.0.frame.adjoining + offset) - self.extent().1)
+            }
             base => (base.map_or(SP, number), offset.into()),
         }
     }
@@ -140,7 +143,7 @@ impl Encoder<'_, '_> {
         if std::mem::take(&mut self.0.framed) {
             let (first, total) = self.extent();
             if self.0.frame.frame_pointer {
-                self.add(SP, FP, -first);
+                self.add(SP, FP, i64::from(self.0.frame.adjoining) - first);
                 self.0.code.unwind(Cfa(SP.into(), first as i32));
             } else {
                 self.step(total, first);

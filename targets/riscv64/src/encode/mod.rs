@@ -180,7 +180,7 @@ impl Encoder<'_, '_> {
             }
             Kind::Atomic { opcode, double } => self.atomic(opcode, double, to, inputs),
             Kind::Allocate => self.allocate(to, a),
-            Kind::FrameAddress => self.add(to, FP, -i64::from(self.0.frame.adjoining)),
+            Kind::FrameAddress => self.add(to, FP, 0),
             Kind::SaveStack => self.add(to, SP, 0),
             Kind::RestoreStack => self.add(SP, a, 0),
             Kind::Call { is_short, is_last } => self.call(op.base, a, is_short, is_last),

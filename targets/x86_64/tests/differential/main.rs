@@ -64,6 +64,7 @@ fn run(cpu: &str, first_seed: u64, file: &str, write: fn(&Module, &[MachineCode]
         verify: true,
         for_speed: true,
         tail_calls: true,
+        frame_pointers: false,
         time: false,
         debug: false,
     };

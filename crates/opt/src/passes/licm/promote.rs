@@ -67,9 +67,7 @@ pub(super) fn plan<'a>(
             .filter(precedes_exits)
             .flat_map(|&block| func.insts(block))
             .filter(is_fixed_store);
-        let effects = view
-            .insts(func)
-            .filter(|&inst| !func.opcode(inst).is_pure() && !func.opcode(inst).is_terminator());
+        let effects = view.effects(func);
         for store in stores.take(MAX_ACCESSES) {
             let (location, aliasing) =
                 (Location::accessed_by(func, store), analyses.aliasing(func, module));
