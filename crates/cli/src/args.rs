@@ -17,6 +17,7 @@ pub(crate) struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Compile to an executable, an object or text
     Build(Build),

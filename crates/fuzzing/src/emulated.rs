@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 
-use sinopia::{Level, Options, parse_target};
+use sinopia::{Level, Options, Triple, parse_target};
 use sinopia_reduce::Case;
 
 use crate::codegen::{BACKENDS, compile};
@@ -20,9 +20,12 @@ struct Job {
     runs: Vec<Run>,
 }
 
+pub(crate) fn riscv() -> Triple {
+    parse_target("riscv64").expect("it is a target")
+}
+
 /// Checks the program that each of `inputs` generates, and tells how many had a meaning.
 pub fn check_riscv(inputs: &[Vec<u8>]) -> Result<usize, String> {
-    let target = parse_target("riscv64gc-unknown-linux-gnu").map_err(|error| error.to_string())?;
     let job = |bytes: &Vec<u8>| {
         let choices = &mut Choices::new(bytes);
         let level = choices.pick(&Level::ALL);
@@ -31,7 +34,7 @@ pub fn check_riscv(inputs: &[Vec<u8>]) -> Result<usize, String> {
             level,
             backend: choices.pick(BACKENDS),
             cpu: choices.one_in(2).then(|| "sifive-u74".into()),
-            target: Some(target.clone()),
+            target: Some(riscv()),
             frame_pointers: choices.one_in(8),
             ..Options::default()
         };

@@ -2,7 +2,9 @@
 
 use sinopia_ir::text;
 use sinopia_opt::{Goal, Level, Options, PASSES, Pipeline, REVERSE_PASSES, Step, optimize};
+use target_lexicon::HOST;
 
+use crate::emulated::riscv;
 use crate::{Behaviour, Checked, Choices, Features, Subject};
 
 /// A level, a part of one, or passes in any order; and up to two reverse passes among them.
@@ -42,10 +44,14 @@ pub fn check_passes(bytes: &[u8]) -> Result<Checked, String> {
     let options =
         Options { goal, wide_vectors: choices.one_in(4), verify: true, ..Options::default() };
     let through_text = choices.one_in(8);
+    // The passes make other choices for RISC-V.
+    let triple = if choices.one_in(4) { riscv() } else { HOST };
     let Some(subject) = Subject::new(choices, Features::ALL) else { return Ok(Checked::Discarded) };
     subject.check(pipeline, &options, |case, runs| {
         let mut optimized = case.module.clone();
+        optimized.triple = triple.clone();
         optimize(&mut optimized, &case.pipeline, &options).map_err(|fault| fault.to_string())?;
+        optimized.triple = HOST;
         if through_text {
             optimized = text::parse(&optimized.to_string())
                 .map_err(|error| format!("its text does not parse: {error:?}"))?;

@@ -3,7 +3,8 @@
 use crate::{Goal, Pipeline};
 
 /// All of -O1.
-const QUICK: &[&str] = &["inline-small", "sroa", "simplify-cfg", "combine", "global-dce"];
+const QUICK: &[&str] =
+    &["inline-small", "sroa", "constant-queries", "simplify-cfg", "combine", "global-dce"];
 
 /// Runs callees first, so that the inliner sees each at its true size. What is inlined passes
 /// through here again in each caller, so only cheap passes belong.
@@ -75,6 +76,17 @@ const FINISH: &[&str] = &[
     "global-dce",
 ];
 
+/// Takes the place of those three at -Os. A search for the least size found this order.
+#[rustfmt::skip]
+const SHRINK: &[&str] = &[
+    "sroa", "constant-queries", "float-tests", "gvn-hoist", "gvn", "thread-jumps", "gvn-hoist",
+    "sccp", "ranges", "simplify-cfg", "slp", "if-convert", "licm", "switches",
+    "combine", "thread-jumps", "ranges", "rotate", "gvn", "simplify-cfg", "loop-idioms",
+    "early-cse", "gvn-hoist", "sccp", "thread-jumps", "sink", "merge-bytes", "rotate",
+    "dse", "ranges", "combine", "thread-jumps", "dce", "simplify-cfg", "if-convert",
+    "global-dce",
+];
+
 /// Optimises again a function whose expressions the search has respelled. Its loops stay as they are.
 const CLEAN_UP: &[&str] = &[
     "early-cse",
@@ -132,7 +144,7 @@ impl Level {
             Self::O0 => &[],
             Self::O1 => &[QUICK],
             Self::O2 => &[SIMPLIFY, SPECIALIZE, OPTIMIZE, FINISH],
-            Self::Os => &[SIMPLIFY, SPECIALIZE, OPTIMIZE, HOIST, FINISH],
+            Self::Os => &[SIMPLIFY, SPECIALIZE, SHRINK],
             Self::O3 => &[SIMPLIFY, SPECIALIZE, RELATE, OPTIMIZE, HOIST, RELATE, OPTIMIZE, FINISH],
         };
         pipeline_of(&stages.concat())

@@ -15,6 +15,7 @@ use crate::outputs::{deliver, refuse_to_overwrite};
 use crate::terminal::{show_report, write_stderr};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Show what a dataflow analysis finds at each line
     Analyze(Analyze),

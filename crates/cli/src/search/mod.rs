@@ -16,6 +16,7 @@ use sinopia::Error;
 use crate::with_compiler;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Show pipelines side by side: compile time, size, cost and run time
     #[command(after_help = "Examples:

@@ -3,6 +3,9 @@
 //! Each byte of a value is traced through shifts, masks and `or`s to where it came from. Bytes from
 //! neighbouring loads become one load, those of one value in reverse a `bswap`, and neighbouring
 //! stores of the bytes of one value become one store.
+//!
+//! Where misaligned accesses are slow it does the opposite: one that has two aligned halves becomes
+//! those, so that a small struct's fields need not be packed.
 
 use sinopia_analysis::split_constant_offset;
 use sinopia_ir::{Access, Builder, Effects, Expr, Function, Opcode, Type, Value};
@@ -19,13 +22,16 @@ type Byte = Option<(Value, u32)>;
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let merges_accesses = context.machine.allows_misaligned;
-    let (mut words, mut stores) = (0, 0);
+    let (mut words, mut stores, mut halved) = (0, 0, 0);
     for &block in context.analyses.order(func).reverse_postorder() {
         let (mut cursor, mut narrow_stores) = (func.cursor_backward(block), 0);
         while let Some(inst) = cursor.next(func) {
             match func.expr(inst) {
                 Expr { opcode: Opcode::Or, ty: Type::I16 | Type::I32 | Type::I64, .. } => {
                     words += usize::from(merge_word(func, inst, merges_accesses).is_some())
+                }
+                Expr { opcode: Opcode::Load | Opcode::Store, .. } if !merges_accesses => {
+                    halved += usize::from(halve(func, inst).is_some())
                 }
                 Expr { opcode: Opcode::Store, args: [_, value, _], .. } => {
                     narrow_stores += usize::from(func.opcode(value) == Opcode::Trunc)
@@ -44,8 +50,35 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             stores += runs.iter().map(|run| merge_stores(func, context, run)).sum::<usize>();
         }
     }
-    Outcome::Instructions
-        .when(context.count("words merged", words) | context.count("stores merged", stores))
+    let merged = context.count("words merged", words) | context.count("stores merged", stores);
+    Outcome::Instructions.when(merged | context.count("accesses halved", halved))
+}
+
+/// Replaces the load or store `inst` of an integer by two, if it is aligned to just half its size.
+fn halve(func: &mut Function, inst: Value) -> Option<()> {
+    let (address, stored, access) =
+        (func.arg(inst, 0), func.args(inst).get(1).copied(), func.access(inst));
+    let (ty, size) = (func.ty(stored.unwrap_or(inst)), access.align.bytes());
+    (matches!(size, 2 | 4) && ty == Type::int(16 * size as u32) && !func.is_volatile(inst))
+        .then_some(())?;
+    let (builder, half) = (&mut Builder::before(func, inst), Type::int(8 * size as u32));
+    let places = [(0, address), (size, builder.offset(address, size as i64))];
+    if let Some(stored) = stored {
+        for (offset, address) in places {
+            let part = crate::edit::extract(builder, stored, offset, half);
+            builder.store(address, part, access);
+        }
+        func.remove(inst);
+    } else {
+        let [low, high] = places.map(|(_, address)| {
+            let part = builder.load(half, address, access);
+            builder.resize(part, ty, false)
+        });
+        let high = builder.binary_imm(Opcode::Shl, high, half.bits().into());
+        let whole = builder.binary(Opcode::Or, low, high);
+        func.replace(inst, whole);
+    }
+    Some(())
 }
 
 /// The bytes of an integer of whole bytes, at most eight, lowest first.

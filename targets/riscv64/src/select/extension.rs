@@ -7,14 +7,15 @@
 
 use sinopia_codegen::Source::{self, Imm, Reg};
 use sinopia_codegen::mir::VReg;
-use sinopia_ir::{Flags, Opcode, Param, Passing, Type, Value};
+use sinopia_ir::{Flags, Function, Opcode, Param, Passing, Type, Value};
+use smallvec::SmallVec;
 
 use super::Selector;
 use crate::isa::Mnemonic;
 
-/// How far back [`Selector::fill`] looks, and through how many edges of one block.
+/// How far back [`Selector::fill`] looks, and at how many arguments of parameters in one step.
 const MAX_DEPTH: u32 = 3;
-const MAX_EDGES: usize = 4;
+const MAX_ARGUMENTS: usize = 24;
 
 /// From how many low bits a register is extended with zeros, and from how many with the sign.
 #[derive(Clone, Copy)]
@@ -55,6 +56,23 @@ impl Fill {
 /// Whether the usual form of `ty` is extended with the sign, if it has one.
 fn usual_form(ty: Type) -> Option<bool> {
     matches!(ty, Type::I32 | Type::I1).then_some(ty == Type::I32)
+}
+
+/// The values that reach `param`, through any other parameters of blocks, unless they are many.
+fn origins(ir: &Function, param: Value) -> Option<SmallVec<[Value; MAX_ARGUMENTS]>> {
+    let is_passed = |value| ir.opcode(value) == Opcode::Param && ir.block_of(value) != ir.entry();
+    let (mut seen, mut next, mut budget) = (SmallVec::from_slice(&[param]), 0, MAX_ARGUMENTS);
+    while let Some(&value) = seen.get(next) {
+        for (_, arg) in is_passed(value).then(|| ir.incoming(value)).into_iter().flatten() {
+            budget = budget.checked_sub(1)?;
+            if !seen.contains(&arg) {
+                seen.push(arg);
+            }
+        }
+        next += 1;
+    }
+    seen.retain(|&mut value| !is_passed(value));
+    Some(seen)
 }
 
 impl Selector<'_, '_> {
@@ -129,13 +147,10 @@ impl Selector<'_, '_> {
             }
             Param => match usual_form(ty) {
                 Some(signed) => Fill::from(bits, signed),
-                None if bits == 64 || ir.pred_count(ir.block_of(value)) > MAX_EDGES => {
-                    Fill::UNKNOWN
-                }
-                None => {
-                    let others = ir.incoming(value).filter(|&(_, arg)| arg != value);
-                    others.map(|(_, arg)| of(arg)).fold(Fill::of_number(0), Fill::join)
-                }
+                None if bits == 64 => Fill::UNKNOWN,
+                None => origins(ir, value).map_or(Fill::UNKNOWN, |origins| {
+                    origins.into_iter().map(of).fold(Fill::of_number(0), Fill::join)
+                }),
             },
             _ if opcode.inverse().is_some() => Fill::from(1, false),
             _ => Fill::UNKNOWN,

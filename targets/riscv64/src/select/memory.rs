@@ -163,8 +163,8 @@ impl Selector<'_, '_> {
         self.ir.access(inst).align.bytes() >= ty.bytes().into()
     }
 
-    pub(super) fn load(&mut self, inst: Value) -> VReg {
-        let ty = self.ir.ty(inst);
+    /// What the load `inst` reads, as a `ty` of that size.
+    pub(super) fn load(&mut self, inst: Value, ty: Type) -> VReg {
         if ty.is_float() && self.is_aligned(inst, ty) {
             let (address, _) = self.place_of(inst, ty.bytes());
             return self.read(precision(ty, [Flw, Fld]), address, self.load_effects(inst));
@@ -174,7 +174,10 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn store(&mut self, inst: Value) {
-        let value = self.ir.arg(inst, 1);
+        let mut value = self.ir.arg(inst, 1);
+        if self.absorbs(value, Opcode::Bitcast) {
+            value = self.ir.arg(value, 0);
+        }
         let ty = self.ir.ty(value);
         let (address, widest) = self.place_of(inst, ty.bytes());
         let whole = match self.ir.as_constant(value) {

@@ -132,11 +132,14 @@ impl Selector<'_, '_> {
             Clz | Ctz | Popcnt => self.count_bits(inst),
             Bswap => self.swap_bytes(inst),
             Fadd | Fsub | Fmul | Fdiv | Sqrt | Fneg | Fabs => self.float_arithmetic(inst),
+            Bitcast if self.foldable_load(ir.arg(inst, 0)).is_some() => {
+                self.load(ir.arg(inst, 0), ir.ty(inst))
+            }
             Fptrunc | Fpext | Fptosi | Fptoui | Sitofp | Uitofp | Bitcast => self.float_cast(inst),
             Trunc | Ptrtoint | Inttoptr | Freeze => self.reg(ir.arg(inst, 0)),
             Zext | Sext => self.extend(ir.arg(inst, 0), self.extends_sign(inst)),
             Select => self.choice(inst),
-            Load => self.load(inst),
+            Load => self.load(inst, ir.ty(inst)),
             AtomicAdd | AtomicSwap | AtomicCas => self.atomic(inst),
             Alloca => {
                 let bytes = self.reg(ir.arg(inst, 0));
