@@ -115,6 +115,16 @@ fn refusal(name: &str, file: &'static str, source: String, complaint: &'static s
     })
 }
 
+/// Each counter is zero on its first trip, which the solver must not carry through the later loops.
+fn loops_in_a_row() -> Result<(), Failed> {
+    let loops = each(3000, |_| "for i in 0..n { n ^= i; }\n".into());
+    let folder = folder_with(&[("a.toy", &program("", &format!("var k = 7;\n{loops}print(k);")))])?;
+    let facts =
+        succeed(&mut sinopia(folder.path(), &["analyze", "--analysis", "constants", "a.toy"]))?;
+    assert!(facts.matches("k = 7").count() > 3000, "{facts:.500}");
+    Ok(())
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     let accepted = accepted().into_iter().map(|(name, source, output)| {
         Trial::test(format!("limits::accepts_{name}"), move || {
@@ -134,5 +144,6 @@ pub(crate) fn trials() -> Vec<Trial> {
         .map(|(name, source, complaint)| refusal(name, "a.toy", source, complaint));
     let refused_ir =
         refused_ir().map(|(file, source)| refusal(file, file, source.into(), "not all zeros"));
-    accepted.chain(refused).chain(refused_ir).collect()
+    let analysed = Trial::test("limits::analyses_loops_in_a_row", loops_in_a_row);
+    accepted.chain(refused).chain(refused_ir).chain([analysed]).collect()
 }

@@ -12,9 +12,9 @@ use crate::Error;
 use crate::model::{Body, Effect};
 
 /// No constant is passed to a parameter while this many temporaries are known.
-const MAX_TEMPORARIES: usize = 32;
+const MAX_TEMPORARIES: usize = 8;
 /// The most known constants, summed over every visit of a statement, and how many more for each statement.
-const MAX_WORK: [usize; 2] = [1 << 22, 128];
+const MAX_WORK: [usize; 2] = [1 << 22, 32];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Holder {
