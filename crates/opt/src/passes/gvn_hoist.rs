@@ -178,7 +178,10 @@ fn hoist(
     };
     let sees_same_memory =
         !func.opcode(kept).has_access() || memory.before(kept) == Some(memory.leaving(branch));
-    if !func.args(kept).iter().all(is_ready) || !sees_same_memory {
+    // Operands with one number may differ in their flags, until they have been merged themselves.
+    let spelling = |inst| func.expr(inst).map(|operand| func.resolve(operand)).normalized();
+    let are_alike = class[members.clone()].iter().all(|&other| spelling(other) == spelling(kept));
+    if !func.args(kept).iter().all(is_ready) || !sees_same_memory || !are_alike {
         return None;
     }
     func.move_to(kept, Place::Before(func.terminator(branch)));
