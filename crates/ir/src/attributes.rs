@@ -135,6 +135,12 @@ pub struct Access {
 }
 
 impl Access {
+    /// That of the part which starts `offset` bytes in.
+    #[inline]
+    pub fn at_offset(self, offset: u64) -> Self {
+        Self { align: self.align.at_offset(offset), ..self }
+    }
+
     /// An access with no tag.
     pub const fn aligned(align: Align) -> Self {
         Self { align, tag: None }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use sinopia_ir::{Align, Attrs, Passing};
 
 use super::cursor::{Cursor, Parsed, named};
-use super::types::Types;
+use super::types::{Types, common_type};
 
 /// Each group by its number. One that is refused is so only where it is used.
 pub(super) type Groups = FxHashMap<u64, Parsed<Attrs>>;
@@ -81,6 +81,7 @@ pub(super) struct ValueAttributes {
     pub align: Align,
 }
 
+#[inline(always)]
 pub(super) fn alignment(cursor: &mut Cursor<'_>) -> Parsed<Align> {
     let start = *cursor;
     Align::new(cursor.number()?).map_or_else(|| start.expected("a power of two below 2³²"), Ok)
@@ -102,7 +103,11 @@ pub(super) fn value_attributes<'t>(
     types: &mut Types<'t>,
 ) -> Parsed<ValueAttributes> {
     let (mut passing, mut noalias, mut stated) = (Passing::Plain, false, None);
-    while cursor.peek().is_ascii_lowercase() {
+    // No attribute starts as `void` does.
+    while cursor.peek().is_ascii_lowercase()
+        && cursor.peek() != b'v'
+        && common_type(cursor).is_none()
+    {
         if cursor.eat_word("noundef") {
             continue;
         }

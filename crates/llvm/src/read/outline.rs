@@ -17,6 +17,8 @@ pub(super) struct Outline<'t> {
     pub types: FxHashMap<&'t str, Cursor<'t>>,
     /// Each variable, alias and function, in order, with its name.
     pub globals: Vec<(&'t str, Cursor<'t>)>,
+    /// How many bytes the definition of each function takes.
+    pub lengths: FxHashMap<&'t str, usize>,
     pub attribute_groups: Groups,
     /// Whether any function is for a processor with AVX, which changes how wide vectors are passed.
     pub has_avx: bool,
@@ -34,6 +36,7 @@ impl<'t> Outline<'t> {
             triple: HOST,
             types,
             globals,
+            lengths: FxHashMap::default(),
             attribute_groups,
             has_avx: false,
             metadata,
@@ -52,6 +55,7 @@ impl<'t> Outline<'t> {
                 let Some(length) = body_end.find(start.rest()) else {
                     return start.fail("this function has no end");
                 };
+                outline.lengths.extend(outline.globals.last().map(|&(name, _)| (name, length)));
                 cursor = Cursor::new(text, start.at + length + 1);
             }
             cursor.skip_line();

@@ -1,7 +1,7 @@
 //! How LLVM's values cross calls, and the heads of functions.
 
 use sinopia_ir::{Attrs, Param, Passing, Signature, Type};
-use smallvec::SmallVec;
+use smallvec::{Array, SmallVec};
 
 use super::attributes::{ValueAttributes, value_attributes};
 use super::cursor::{Cursor, Parsed};
@@ -20,13 +20,13 @@ impl<'t> Types<'t> {
     }
 
     /// Adds the parameters or results that a value of `ty` becomes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lower(
         &self,
         ty: Ty,
         attributes: ValueAttributes,
         cursor: &Cursor<'t>,
-        list: &mut impl Extend<Param>,
+        list: &mut SmallVec<impl Array<Item = Param>>,
     ) -> Parsed<()> {
         if let Ty::Scalar(ty) = ty {
             let ValueAttributes { passing, noalias, .. } = attributes;
@@ -36,9 +36,20 @@ impl<'t> Types<'t> {
             } else {
                 passing
             };
-            list.extend((ty != Type::VOID).then_some(Param { ty, passing, noalias }));
+            if ty != Type::VOID {
+                list.push(Param { ty, passing, noalias });
+            }
             return Ok(());
         }
+        self.lower_fields(ty, cursor, list)
+    }
+
+    fn lower_fields(
+        &self,
+        ty: Ty,
+        cursor: &Cursor<'t>,
+        list: &mut impl Extend<Param>,
+    ) -> Parsed<()> {
         for (_, field) in self.fields(ty, cursor)? {
             if self.outline.has_avx && matches!(field, Ty::Vector { .. }) && self.size(field) > 16 {
                 return cursor.refuse("vectors that are passed in AVX registers");

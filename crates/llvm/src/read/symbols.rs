@@ -380,7 +380,7 @@ fn placement(cursor: &mut Cursor<'_>, data: &mut SymbolData) -> Parsed<Option<Al
     let mut align = None;
     while !cursor.is_at_line_end() && cursor.peek() != b'{' {
         if cursor.eat_word("section") {
-            data.section = Some(unescape_text(cursor.name()?));
+            data.section = Some(unescape_text(cursor.name()?).into());
         } else if cursor.eat_word("align") {
             align = Some(alignment(cursor)?);
         } else if let word @ ("prefix" | "prologue") = cursor.peek_word() {

@@ -44,6 +44,21 @@ enum Members {
 /// A value of ours within an LLVM value, with its offset in memory.
 pub(super) type Parts = SmallVec<[(u64, Type); 2]>;
 
+/// The next type and its length, if it is one of those that its first bytes give away.
+#[inline(always)]
+pub(super) fn common_type(cursor: &Cursor<'_>) -> Option<(Type, usize)> {
+    Some(match cursor.rest().first_chunk::<5>()? {
+        [b'p', b't', b'r', b',', _] | [b'p', b't', b'r', b' ', b'%' | b'n' | b'@'] => {
+            (Type::PTR, 3)
+        }
+        [b'i', b'3', b'2', b' ' | b',', _] => (Type::I32, 3),
+        [b'i', b'6', b'4', b' ' | b',', _] => (Type::I64, 3),
+        [b'i', b'8', b' ' | b',', ..] => (Type::I8, 2),
+        [b'i', b'1', b' ', ..] => (Type::I1, 2),
+        _ => return None,
+    })
+}
+
 pub(super) struct Types<'t> {
     pub(super) outline: &'t Outline<'t>,
     aggregates: Vec<Aggregate>,
@@ -56,21 +71,15 @@ impl<'t> Types<'t> {
         Self { outline, aggregates: Vec::new(), named: FxHashMap::default(), depth: 0 }
     }
 
-    /// Nine in ten are one of three, which are known by their first bytes.
     #[inline(always)]
     pub(super) fn parse(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Ty> {
-        let common = match cursor.rest() {
-            [b'p', b't', b'r', b',', ..] | [b'p', b't', b'r', b' ', b'%' | b'n' | b'@', ..] => {
-                Type::PTR
-            }
-            [b'i', b'3', b'2', b' ' | b',', ..] => Type::I32,
-            [b'i', b'6', b'4', b' ' | b',', ..] => Type::I64,
-            _ => return self.uncommon(cursor),
-        };
-        cursor.advance(3);
-        Ok(Ty::Scalar(common))
+        if cursor.eat_word("void") {
+            return Ok(Ty::VOID);
+        }
+        self.parse_sized(cursor)
     }
 
+    #[inline(never)]
     fn uncommon(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Ty> {
         if matches!(cursor.peek(), b'%' | b'[' | b'{' | b'<') {
             return self.compound(cursor);
@@ -78,8 +87,7 @@ impl<'t> Types<'t> {
         let start = *cursor;
         Ok(Ty::Scalar(match cursor.word() {
             "ptr" if cursor.peek() != b'a' || cursor.peek_word() != "addrspace" => Type::PTR,
-            "i8" => Type::I8,
-            "void" => Type::VOID,
+            "void" => return start.expected("a type other than `void`"),
             "float" => Type::F32,
             "double" => Type::F64,
             "x86_fp80" => Type::F80,
@@ -97,12 +105,11 @@ impl<'t> Types<'t> {
     }
 
     /// A type that has values.
-    #[inline]
+    #[inline(always)]
     pub(super) fn parse_sized(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Ty> {
-        let start = *cursor;
-        self.parse(cursor).and_then(|ty| {
-            if ty == Ty::VOID { start.expected("a type other than `void`") } else { Ok(ty) }
-        })
+        let Some((common, length)) = common_type(cursor) else { return self.uncommon(cursor) };
+        cursor.advance(length);
+        Ok(Ty::Scalar(common))
     }
 
     fn compound(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Ty> {

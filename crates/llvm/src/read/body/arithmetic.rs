@@ -13,10 +13,13 @@ impl Body<'_, '_> {
     pub(super) fn flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
         while !matches!(self.cursor.rest(), [b'i', b'0'..=b'9', ..] | [b'p' | b'%' | b'[', ..]) {
+            if self.cursor.eat_word("inbounds") {
+                flags |= Flags::INBOUNDS;
+                continue;
+            }
             let word = self.cursor.peek_word();
             flags |= match word {
                 "nsw" => Flags::NSW,
-                "inbounds" => Flags::INBOUNDS,
                 "nuw" => Flags::NUW,
                 "exact" => Flags::EXACT,
                 "disjoint" => Flags::DISJOINT,

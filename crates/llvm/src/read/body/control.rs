@@ -5,7 +5,7 @@ use sinopia_ir::{Block, Builder, Opcode, Place, Type, Value, evaluate};
 use smallvec::SmallVec;
 
 use super::{Body, Values};
-use crate::read::cursor::{Cursor, Parsed};
+use crate::read::cursor::Parsed;
 use crate::read::types::Ty;
 
 /// The weights of the edge that `llvm.expect` favours, and of the other.
@@ -20,7 +20,7 @@ pub(super) struct PhiArgument {
     value: Value,
 }
 
-impl<'t> Body<'_, 't> {
+impl Body<'_, '_> {
     pub(super) fn finish_block(&mut self) -> Parsed<()> {
         let last = self.builder.block();
         if last != self.label {
@@ -33,9 +33,9 @@ impl<'t> Body<'_, 't> {
         }
     }
 
-    pub(super) fn start_block(&mut self, mut name: Cursor<'t>) -> Parsed<()> {
+    pub(super) fn start_block(&mut self) -> Parsed<()> {
         self.finish_block()?;
-        let (start, place) = (name, self.reader.locals.bare_place(&mut name)?);
+        let (start, place) = (self.cursor, self.label_place()?);
         self.label = self.reader.locals.block(self.builder.func, place, true, start)?.0;
         self.builder.switch_to(self.label);
         Ok(())
@@ -44,8 +44,8 @@ impl<'t> Body<'_, 't> {
     /// Reads `%label`, and tells whether that is behind.
     #[inline]
     fn block(&mut self) -> Parsed<(Block, bool)> {
-        let (start, place) = (self.cursor, self.reader.locals.place(&mut self.cursor)?);
-        self.reader.locals.block(self.builder.func, place, false, start)
+        let (start, place) = (self.cursor.at, self.reader.locals.place(&mut self.cursor)?);
+        self.reader.locals.block(self.builder.func, place, false, self.cursor.back_at(start))
     }
 
     /// Reads `label %label`, and adds the edge there.

@@ -3,6 +3,7 @@
 use sinopia_ir::{Access, Align, Attrs, CONSTANT_QUERY, Flags, Opcode, Signature, Type, Value};
 
 use super::{Body, Values, one};
+use crate::read::attributes::value_attributes;
 use crate::read::cursor::Parsed;
 use crate::read::types::Ty;
 
@@ -26,7 +27,11 @@ pub(super) fn base_name(name: &str) -> &str {
 impl Body<'_, '_> {
     pub(super) fn intrinsic(&mut self, result: Ty) -> Parsed<Values> {
         let (start, name) = (self.cursor, base_name(self.cursor.marked(b'@')?));
-        if name.starts_with("dbg.")
+        if name == "lifetime.start" {
+            return self.lifetime_marker(Opcode::LifetimeStart);
+        } else if name == "lifetime.end" {
+            return self.lifetime_marker(Opcode::LifetimeEnd);
+        } else if name.starts_with("dbg.")
             || matches!(
                 name,
                 "assume"
@@ -47,18 +52,6 @@ impl Body<'_, '_> {
             arguments.iter().filter_map(|argument| argument.values.first().copied()).collect();
         let builder = &mut self.builder;
         match (name, &scalars[..]) {
-            ("lifetime.start" | "lifetime.end", &[.., address]) => {
-                if builder.func.as_slot(address).is_some() {
-                    builder.effect(
-                        if name == "lifetime.start" {
-                            Opcode::LifetimeStart
-                        } else {
-                            Opcode::LifetimeEnd
-                        },
-                        &[address],
-                    );
-                }
-            }
             (
                 "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline",
                 &[to, source, length, is_volatile],
@@ -104,6 +97,26 @@ impl Body<'_, '_> {
                 return computed
                     .map_or_else(|| start.refuse(format_args!("the intrinsic `llvm.{name}`")), Ok);
             }
+        }
+        Ok(Values::new())
+    }
+
+    /// Reads the rest of a call of `llvm.lifetime.start` or its end, which every variable has.
+    fn lifetime_marker(&mut self, opcode: Opcode) -> Parsed<Values> {
+        self.cursor.expect(b'(')?;
+        // Before LLVM 22, a size comes first.
+        if self.cursor.eat_word("i64") {
+            value_attributes(&mut self.cursor, &mut self.reader.types)?;
+            self.constants().scalar(Type::I64, 0)?;
+            self.cursor.expect(b',')?;
+        }
+        self.cursor.expect_word("ptr")?;
+        value_attributes(&mut self.cursor, &mut self.reader.types)?;
+        let address = self.scalar(Type::PTR)?;
+        self.cursor.expect(b')')?;
+        self.call_attributes()?;
+        if self.builder.func.as_slot(address).is_some() {
+            self.builder.effect(opcode, &[address]);
         }
         Ok(Values::new())
     }

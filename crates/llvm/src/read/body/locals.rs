@@ -61,7 +61,7 @@ impl<'t> Locals<'t> {
     }
 
     /// Reads `%name`, and gives its place in the table.
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&mut self, cursor: &mut Cursor<'t>) -> Parsed<usize> {
         cursor.expect(b'%')?;
         self.bare_place(cursor)
@@ -69,13 +69,14 @@ impl<'t> Locals<'t> {
 
     #[inline(always)]
     pub(super) fn bare_place(&mut self, cursor: &mut Cursor<'t>) -> Parsed<usize> {
-        let start = *cursor;
+        let start = cursor.at;
         match cursor.eat_number() {
             Some(number) if number < self.entries.len() as u64 / 2 => Ok(2 * number as usize),
-            number => self.new_place(number, start, cursor),
+            number => self.new_place(number, cursor.back_at(start), cursor),
         }
     }
 
+    #[inline(never)]
     fn new_place(
         &mut self,
         number: Option<u64>,
@@ -127,38 +128,44 @@ impl<'t> Locals<'t> {
         self.entries[place] = Entry { local, is_defined };
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(
         &mut self,
         builder: &mut Builder<'_>,
         place: usize,
         values: &[Value],
-        at: &Cursor<'t>,
+        at: impl FnOnce() -> Cursor<'t>,
     ) -> Parsed<()> {
         if !matches!(self.entries[place].local, Local::Unseen) {
-            let (block, func) = (builder.block(), &mut *builder.func);
-            let fits = |placeholders: &Values| {
-                placeholders
-                    .iter()
-                    .map(|&old| func.ty(old))
-                    .eq(values.iter().map(|&new| func.ty(new)))
-            };
-            let Some(placeholders) =
-                self.values(place).filter(|old| !self.entries[place].is_defined && fits(old))
-            else {
-                return at.fail("this name is defined twice, or used with another type");
-            };
-            for (old, &new) in placeholders.into_iter().zip(values) {
-                let new = if func.resolve(new) == old {
-                    self.circles.push((block, *at));
-                    func.constant(func.ty(old), 0)
-                } else {
-                    new
-                };
-                func.replace(old, new);
-            }
+            self.replace_placeholders(builder, place, values, at())?;
         }
         self.set(place, values, true);
+        Ok(())
+    }
+
+    #[cold]
+    fn replace_placeholders(
+        &mut self,
+        builder: &mut Builder<'_>,
+        place: usize,
+        values: &[Value],
+        at: Cursor<'t>,
+    ) -> Parsed<()> {
+        let (block, func) = (builder.block(), &mut *builder.func);
+        let types = |values: &[Value]| Vec::from_iter(values.iter().map(|&value| func.ty(value)));
+        let fits = |old: &Values| !self.entries[place].is_defined && types(old) == types(values);
+        let Some(placeholders) = self.values(place).filter(fits) else {
+            return at.fail("this name is defined twice, or used with another type");
+        };
+        for (old, &new) in placeholders.into_iter().zip(values) {
+            let new = if func.resolve(new) == old {
+                self.circles.push((block, at));
+                func.constant(func.ty(old), 0)
+            } else {
+                new
+            };
+            func.replace(old, new);
+        }
         Ok(())
     }
 
@@ -214,19 +221,19 @@ impl<'t> Locals<'t> {
 }
 
 impl<'t> Body<'_, 't> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Parsed<Ty> {
         self.reader.types.parse_sized(&mut self.cursor)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn typed_operand(&mut self) -> Parsed<(Ty, Values)> {
         let ty = self.ty()?;
         Ok((ty, self.operand(ty)?))
     }
 
     /// Reads a type that must be a scalar, and an operand of it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn typed_scalar(&mut self) -> Parsed<Value> {
         let start = self.cursor;
         match self.ty()? {
@@ -235,25 +242,45 @@ impl<'t> Body<'_, 't> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn scalar(&mut self, ty: Type) -> Parsed<Value> {
         if self.cursor.peek() != b'%' {
-            let constant = self.constants().scalar(ty, 0)?;
-            return Ok(self.materialize(ty, constant));
+            return self.constant(ty);
         }
-        let start = self.cursor;
+        let start = self.cursor.at;
         let place = self.reader.locals.place(&mut self.cursor)?;
         match self.reader.locals.defined(place) {
             Some(value) if self.builder.func.ty(value) == ty => Ok(value),
-            _ => self.local(place, [ty].into_iter(), start).map(|values| values[0]),
+            _ => self
+                .local(place, [ty].into_iter(), self.cursor.back_at(start))
+                .map(|values| values[0]),
         }
     }
 
-    #[inline]
-    pub(super) fn operand(&mut self, ty: Ty) -> Parsed<Values> {
-        if let Ty::Scalar(scalar) = ty {
-            return self.scalar(scalar).map(one);
+    #[inline(never)]
+    fn constant(&mut self, ty: Type) -> Parsed<Value> {
+        if let Some(number) = self.eat_integer(ty) {
+            return Ok(self.builder.func.constant(ty, number));
         }
+        let constant = self.constants().scalar(ty, 0)?;
+        Ok(self.materialize(ty, constant))
+    }
+
+    /// The bits of the next operand, if that is an integer in plain digits.
+    #[inline(always)]
+    pub(super) fn eat_integer(&mut self, ty: Type) -> Option<u128> {
+        ty.is_int().then(|| self.cursor.eat_number()).flatten().map(|n| u128::from(n) & ty.mask())
+    }
+
+    #[inline(always)]
+    pub(super) fn operand(&mut self, ty: Ty) -> Parsed<Values> {
+        match ty {
+            Ty::Scalar(scalar) => self.scalar(scalar).map(one),
+            _ => self.compound_operand(ty),
+        }
+    }
+
+    fn compound_operand(&mut self, ty: Ty) -> Parsed<Values> {
         let (start, parts) = (self.cursor, self.reader.types.parts(ty, &self.cursor)?);
         let types = parts.iter().map(|&(_, part)| part);
         if self.cursor.peek() == b'%' {
@@ -282,6 +309,7 @@ impl<'t> Body<'_, 't> {
     }
 
     /// The values of the local at `place`, which are placeholders if it is defined later.
+    #[inline(never)]
     fn local(
         &mut self,
         place: usize,
@@ -304,7 +332,7 @@ impl<'t> Body<'_, 't> {
     }
 
     #[inline]
-    fn constants(&mut self) -> Constants<'_, 't> {
+    pub(super) fn constants(&mut self) -> Constants<'_, 't> {
         Constants {
             symbols: self.reader.symbols,
             types: &mut self.reader.types,

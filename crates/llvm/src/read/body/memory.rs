@@ -5,7 +5,7 @@ use sinopia_ir::{Access, Align, Flags, Opcode, SlotData, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Body, Values, one};
-use crate::read::cursor::Parsed;
+use crate::read::cursor::{Cursor, Parsed};
 use crate::read::types::Ty;
 
 /// The alignment of what `Opcode::Alloca` gives.
@@ -18,7 +18,14 @@ enum Ordering {
     Sequential,
 }
 
-impl Body<'_, '_> {
+/// An index of `getelementptr`. Most are numbers, for which no constant need be made.
+#[derive(Clone, Copy)]
+enum Index {
+    Number(i64),
+    Value(Value),
+}
+
+impl<'t> Body<'_, 't> {
     pub(super) fn alloca(&mut self) -> Parsed<Value> {
         let (start, ty) = (self.cursor, self.ty()?);
         let count = self.eat_operand_comma().then(|| self.typed_scalar()).transpose()?;
@@ -59,24 +66,39 @@ impl Body<'_, '_> {
     /// `getelementptr`, which gives a vector if any operand is one.
     pub(super) fn element_addresses(&mut self) -> Parsed<Values> {
         let (flags, pointee) = (self.flags() & Flags::INBOUNDS, self.ty()?);
-        let (mut operands, mut result) = (SmallVec::<[Values; 3]>::new(), None);
+        let operands = self.cursor;
+        self.cursor.expect(b',')?;
+        let Ty::Scalar(ty) = self.ty()? else { return self.vector_of_addresses(pointee, operands) };
+        let (address, mut indices) = (self.scalar(ty)?, SmallVec::<[Index; 4]>::new());
+        while self.eat_operand_comma() {
+            let Ty::Scalar(ty) = self.ty()? else {
+                return self.vector_of_addresses(pointee, operands);
+            };
+            indices.push(match self.eat_integer(ty) {
+                Some(bits) => Index::Number(ty.signed(bits) as i64),
+                None => Index::Value(self.scalar(ty)?),
+            });
+        }
+        self.element_address(pointee, flags, address, indices.iter().copied()).map(one)
+    }
+
+    /// Starts again at the `first` operand.
+    fn vector_of_addresses(&mut self, pointee: Ty, first: Cursor<'t>) -> Parsed<Values> {
+        self.cursor = first;
+        let (mut operands, mut result) = (Vec::new(), Ty::VOID);
         while self.eat_operand_comma() {
             let (start, (ty, values)) = (self.cursor, self.typed_operand()?);
             match ty {
                 Ty::Scalar(_) => {}
-                Ty::Vector { lanes, .. } => result = Some(Ty::Vector { lane: Type::PTR, lanes }),
+                Ty::Vector { lanes, .. } => result = Ty::Vector { lane: Type::PTR, lanes },
                 Ty::Aggregate(_) => return start.expected("a scalar or a vector"),
             }
             operands.push(values);
         }
-        match result {
-            None => self
-                .element_address(pointee, flags, operands.iter().map(|values| values[0]))
-                .map(one),
-            Some(ty) => self.lane_by_lane(ty, &operands, |body, lanes| {
-                body.element_address(pointee, Flags::empty(), lanes.iter().copied())
-            }),
-        }
+        self.lane_by_lane(result, &operands, |body, lanes| {
+            let indices = lanes[1..].iter().copied().map(Index::Value);
+            body.element_address(pointee, Flags::empty(), lanes[0], indices)
+        })
     }
 
     /// The address that a pointer and its indices name. Constant steps in a row become one.
@@ -84,28 +106,31 @@ impl Body<'_, '_> {
         &mut self,
         mut pointee: Ty,
         flags: Flags,
-        mut operands: impl Iterator<Item = Value>,
+        mut address: Value,
+        indices: impl Iterator<Item = Index>,
     ) -> Parsed<Value> {
-        let Some(mut address) = operands.next() else { return self.cursor.expected("an address") };
         let (mut constant, mut is_first) = (0i64, true);
-        for index in operands {
-            let (types, known) = (&self.reader.types, self.builder.func.as_int(index));
+        for mut index in indices {
+            if let Index::Value(value) = index {
+                index = self.builder.func.as_int(value).map_or(index, Index::Number);
+            }
+            let types = &self.reader.types;
             let element =
                 if std::mem::take(&mut is_first) { Some(pointee) } else { types.element(pointee) };
-            match (element, known) {
-                (Some(element), Some(index)) => {
+            match (element, index) {
+                (Some(element), Index::Number(index)) => {
                     (pointee, constant) = (
                         element,
                         constant.wrapping_add(index.wrapping_mul(types.size(element) as i64)),
                     )
                 }
-                (Some(element), None) => {
+                (Some(element), Index::Value(index)) => {
                     pointee = element;
                     let offset = self.scaled(index, types.size(element), flags);
                     address = self.step(address, std::mem::take(&mut constant), flags);
                     address = self.builder.binary_with(Opcode::Ptradd, flags, address, offset);
                 }
-                (None, Some(field))
+                (None, Index::Number(field))
                     if let Some((offset, member)) = types.member(pointee, field as u64) =>
                 {
                     (pointee, constant) = (member, constant.wrapping_add(offset as i64));
@@ -140,7 +165,7 @@ impl Body<'_, '_> {
     }
 
     /// Reads what stands after the address of a load or a store.
-    #[inline]
+    #[inline(always)]
     fn access(&mut self, ty: Ty, is_atomic: bool) -> Parsed<(Ordering, Access)> {
         let ordering = if is_atomic { self.ordering()? } else { Ordering::Relaxed };
         if is_atomic && self.reader.types.size(ty) > 8 {
@@ -160,7 +185,7 @@ impl Body<'_, '_> {
     }
 
     /// An atomic access is a volatile one between the fences that its ordering needs.
-    #[inline]
+    #[inline(always)]
     fn access_flags(&mut self) -> (bool, Flags) {
         let is_atomic = self.cursor.eat_word("atomic");
         (
@@ -181,30 +206,34 @@ impl Body<'_, '_> {
         if ordering == Ordering::Sequential {
             self.builder.effect(Opcode::LightFence, &[]);
         }
-        let load = |body: &mut Self, (offset, part): (u64, Type)| {
-            let address = body.builder.offset(address, offset as i64);
-            let load = body.builder.load(
-                part,
-                address,
-                Access { align: access.align.at_offset(offset), ..access },
-            );
-            body.builder.func.set_flags(load, flags);
-            load
-        };
         let values = match ty {
-            Ty::Scalar(scalar) => one(load(self, (0, scalar))),
-            _ => self
-                .reader
-                .types
-                .parts(ty, &self.cursor)?
-                .into_iter()
-                .map(|part| load(self, part))
-                .collect(),
+            Ty::Scalar(scalar) => one(self.load_part(address, (0, scalar), access, flags)),
+            _ => {
+                let parts = self.reader.types.parts(ty, &self.cursor)?.into_iter();
+                parts.map(|part| self.load_part(address, part, access, flags)).collect()
+            }
         };
         if ordering != Ordering::Relaxed {
             self.builder.effect(Opcode::LightFence, &[]);
         }
         Ok(values)
+    }
+
+    #[inline(always)]
+    fn load_part(&mut self, base: Value, part: (u64, Type), access: Access, flags: Flags) -> Value {
+        let (offset, ty) = part;
+        let address = self.builder.offset(base, offset as i64);
+        let load = self.builder.load(ty, address, access.at_offset(offset));
+        self.builder.func.set_flags(load, flags);
+        load
+    }
+
+    #[inline(always)]
+    fn store_part(&mut self, base: Value, part: (u64, Value), access: Access, flags: Flags) {
+        let (offset, value) = part;
+        let address = self.builder.offset(base, offset as i64);
+        let store = self.builder.store(address, value, access.at_offset(offset));
+        self.builder.func.set_flags(store, flags);
     }
 
     pub(super) fn store(&mut self) -> Parsed<()> {
@@ -215,24 +244,13 @@ impl Body<'_, '_> {
         if ordering != Ordering::Relaxed {
             self.builder.effect(Opcode::LightFence, &[]);
         }
-        let store = |body: &mut Self, offset: u64, value: Value| {
-            let address = body.builder.offset(address, offset as i64);
-            let store = body.builder.store(
-                address,
-                value,
-                Access { align: access.align.at_offset(offset), ..access },
-            );
-            body.builder.func.set_flags(store, flags);
-        };
-        match ty {
-            Ty::Scalar(_) => store(self, 0, values[0]),
-            _ => self
-                .reader
-                .types
-                .parts(ty, &self.cursor)?
-                .into_iter()
-                .zip(values)
-                .for_each(|((offset, _), value)| store(self, offset, value)),
+        if let Ty::Scalar(_) = ty {
+            self.store_part(address, (0, values[0]), access, flags);
+        } else {
+            let parts = self.reader.types.parts(ty, &self.cursor)?;
+            for ((offset, _), value) in parts.into_iter().zip(values) {
+                self.store_part(address, (offset, value), access, flags);
+            }
         }
         if ordering == Ordering::Sequential {
             self.builder.effect(Opcode::Fence, &[]);

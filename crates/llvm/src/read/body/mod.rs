@@ -38,7 +38,6 @@ pub(super) struct BodyReader<'t> {
     types: Types<'t>,
     signatures: FxHashMap<Signature, Sig>,
     locals: Locals<'t>,
-    body_end: memchr::memmem::Finder<'static>,
 }
 
 /// The state of reading one function.
@@ -77,7 +76,6 @@ impl<'t> BodyReader<'t> {
             types: Types::new(symbols.outline),
             signatures: FxHashMap::default(),
             locals: Locals::default(),
-            body_end: memchr::memmem::Finder::new("\n}"),
         }
     }
 
@@ -89,7 +87,7 @@ impl<'t> BodyReader<'t> {
     pub(super) fn read(&mut self, definition: &Definition<'t>) -> Parsed<(Function, bool)> {
         let mut func = self.module().start_body(definition.symbol);
         // A line of IR is about fifty bytes.
-        let bytes = self.body_end.find(definition.head.rest()).unwrap_or(0);
+        let bytes = self.symbols.outline.lengths[definition.name];
         func.reserve(bytes / 40, bytes / 320);
         self.locals.clear();
         let label = func.entry();
@@ -146,72 +144,72 @@ impl Body<'_, '_> {
                 None => self.reader.locals.numbered(unnamed),
             };
             unnamed += usize::from(place == self.reader.locals.numbered(unnamed));
-            self.reader.locals.define(&mut self.builder, place, &values, &self.cursor)?;
+            self.reader.locals.define(&mut self.builder, place, &values, || self.cursor)?;
         }
         self.cursor.skip_line();
         self.cursor.skip_blank_lines();
-        let mut after = self.cursor;
-        let place = if after.name().is_ok() && after.eat(b':') {
-            let place = self.reader.locals.bare_place(&mut self.cursor)?;
-            self.cursor = after;
-            place
+        let place = if self.cursor.is_at_label() {
+            self.label_place()?
         } else {
             self.reader.locals.numbered(unnamed)
         };
         self.reader.locals.define_entry(place, self.label, &self.cursor)
     }
 
+    /// Reads `name:`.
+    fn label_place(&mut self) -> Parsed<usize> {
+        let place = self.reader.locals.bare_place(&mut self.cursor)?;
+        self.cursor.expect(b':').map(|()| place)
+    }
+
     #[inline]
     fn line(&mut self) -> Parsed<()> {
-        let start = self.cursor;
+        let start = self.cursor.at;
         let place = match self.cursor.peek() {
-            b'%' => Some(
-                self.reader
-                    .locals
-                    .place(&mut self.cursor)
-                    .and_then(|place| self.cursor.expect(b'=').map(|()| place))?,
-            ),
+            b'%' => {
+                let place = self.reader.locals.place(&mut self.cursor)?;
+                self.cursor.expect(b'=')?;
+                Some(place)
+            }
             b'#' => return self.debug_record(),
+            _ if self.cursor.is_at_label() => return self.start_block(),
             _ => None,
         };
-        let word_start = self.cursor;
-        let word = match self.cursor.peek() {
-            b'l' if self.cursor.eat_word("load") => "load",
-            b's' if self.cursor.eat_word("store") => "store",
-            b'g' if self.cursor.eat_word("getelementptr") => "getelementptr",
-            _ => self.cursor.name()?,
-        };
-        if self.cursor.eat(b':') {
-            return self.start_block(start);
-        }
         let (block, previous) =
             (self.builder.block(), self.builder.func.last(self.builder.block()));
         if previous.is_some_and(|last| self.builder.func.opcode(last).is_terminator()) {
-            return start.expected("a label");
+            return self.cursor.back_at(start).expected("a label");
         }
-        let values = self.instruction(word, word_start)?;
+        let values = self.instruction()?;
         self.attachments()?;
         if self.builder.position.is_known() {
             self.stamp_position(previous.map_or(self.builder.func.first(block), |previous| {
                 self.builder.func.next(previous)
             }));
         }
-        place.map_or(Ok(()), |place| {
-            self.reader.locals.define(&mut self.builder, place, &values, &start)
-        })
+        let Some(place) = place else { return Ok(()) };
+        self.reader.locals.define(&mut self.builder, place, &values, || self.cursor.back_at(start))
     }
 
-    #[inline]
-    fn instruction(&mut self, word: &str, start: Cursor<'_>) -> Parsed<Values> {
-        let nothing = |()| Values::new();
+    /// Five in six are one of these, which are known without looking for the end of the word.
+    #[inline(always)]
+    fn instruction(&mut self) -> Parsed<Values> {
+        match self.cursor.peek() {
+            b'l' if self.cursor.eat_word("load") => self.load(),
+            b's' if self.cursor.eat_word("store") => self.store().map(nothing),
+            b'g' if self.cursor.eat_word("getelementptr") => self.element_addresses(),
+            b'b' if self.cursor.eat_word("br") => self.branch().map(nothing),
+            b'c' if self.cursor.eat_word("call") => self.call(),
+            b'a' if self.cursor.eat_word("alloca") => self.alloca().map(one),
+            b'i' if self.cursor.eat_word("icmp") => self.compare(false),
+            _ => self.other_instruction(),
+        }
+    }
+
+    fn other_instruction(&mut self) -> Parsed<Values> {
+        let (start, word) = (self.cursor, self.cursor.word());
         match word {
-            "load" => self.load(),
-            "store" => self.store().map(nothing),
-            "br" => self.branch().map(nothing),
-            "call" => self.call(),
-            "getelementptr" => self.element_addresses(),
-            "alloca" => self.alloca().map(one),
-            "icmp" | "fcmp" => self.compare(word == "fcmp"),
+            "fcmp" => self.compare(true),
             "phi" => self.phi(),
             "ret" => self.ret().map(nothing),
             "switch" => self.switch().map(nothing),
@@ -242,7 +240,7 @@ impl Body<'_, '_> {
     }
 
     /// Reads what is left of a list such as `, align 4, !tbaa !7, !dbg !9`.
-    #[inline]
+    #[inline(always)]
     fn attachments(&mut self) -> Parsed<Attachments> {
         if self.cursor.peek() == b',' {
             self.some_attachments()
@@ -258,19 +256,30 @@ impl Body<'_, '_> {
                 found.align = Some(super::attributes::alignment(&mut self.cursor)?);
                 continue;
             }
-            let kind =
-                if self.cursor.eat_word("!tbaa") { "tbaa" } else { self.cursor.marked(b'!')? };
-            self.cursor.expect(b'!')?;
-            match (kind, self.cursor.eat_number()) {
-                ("tbaa", Some(node)) => found.tag = self.reader.symbols.metadata.tag(node),
+            if self.cursor.eat_word("!tbaa") {
+                let node = self.attached_node()?;
+                found.tag = node.and_then(|node| self.reader.symbols.metadata.tag(node));
+                continue;
+            }
+            match (self.cursor.marked(b'!')?, self.attached_node()?) {
                 ("dbg", Some(node)) => self.builder.position = self.position(node, 0),
                 ("llvm.loop", node @ Some(_)) => found.loop_options = node,
                 ("prof", node @ Some(_)) => found.weights = node,
-                (_, Some(_)) => {}
-                (_, None) => self.cursor.skip_group()?,
+                _ => {}
             }
         }
         Ok(found)
+    }
+
+    /// Reads `!7`, or skips a node that is written out.
+    #[inline(always)]
+    fn attached_node(&mut self) -> Parsed<Option<u64>> {
+        self.cursor.expect(b'!')?;
+        let number = self.cursor.eat_number();
+        if number.is_none() {
+            self.cursor.skip_group()?;
+        }
+        Ok(number)
     }
 
     /// Whether an operand follows, and not metadata or the end of the line.
@@ -360,6 +369,11 @@ impl Body<'_, '_> {
         self.builder.func.bindings.push(Binding { variable, frame, home });
         Some(())
     }
+}
+
+#[inline]
+fn nothing((): ()) -> Values {
+    Values::new()
 }
 
 #[inline]
