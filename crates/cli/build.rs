@@ -5,5 +5,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|library| library == "gnu") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // The unwinder would otherwise be one more library to load.
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }

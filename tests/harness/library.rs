@@ -19,6 +19,11 @@ pub(crate) fn trials() -> Vec<Trial> {
     let others = [
         Trial::test("library::operators_agree_with_rust", operators_agree_with_rust),
         Trial::test("library::misuse_is_named", misuse_is_named),
+        Trial::test("library::constant_shifts_wrap", constant_shifts_wrap),
+        Trial::test(
+            "library::a_used_compiler_gives_the_same_bytes",
+            a_used_compiler_gives_the_same_bytes,
+        ),
         Trial::test("library::the_loader_keeps_its_promises", the_loader_keeps_its_promises),
     ];
     TARGETS.into_iter().map(with_c).chain(others).collect()
@@ -172,6 +177,37 @@ fn operators_agree_with_rust() -> Verdict {
         let compiled = unsafe { image.function::<extern "C" fn(i64, i64) -> i64>("f")? };
         for (a, b) in [(-1000, 7), (1000, -7), (0, 35), (256, 3)] {
             assert_eq!(compiled(a, b), expected(a, b), "{op:?} of {a} and {b} as {ty:?}");
+        }
+    }
+    Ok(())
+}
+
+fn constant_shifts_wrap() -> Verdict {
+    for count in [3, 35, -1] {
+        let mut module = ModuleBuilder::host()?;
+        let function = module.function("f", Signature::new(&[Ty::I32], Ty::I32));
+        let mut code = module.define(function, &["a"]);
+        let ([a], distance) = (params(&mut code), code.int(Ty::I32, count));
+        let result = code.binary(Op::Shl, a, distance);
+        code.ret(result);
+        code.finish()?;
+        let image = Compiler::new(Options::default())?.jit(module.finish()?, &[])?;
+        // SAFETY: that is its signature.
+        let compiled = unsafe { image.function::<extern "C" fn(i32) -> i32>("f")? };
+        assert_eq!(compiled(5), 5i32.wrapping_shl(count as u32), "by {count}");
+    }
+    Ok(())
+}
+
+fn a_used_compiler_gives_the_same_bytes() -> Verdict {
+    let mut used = Compiler::new(Options::default())?;
+    let primes = Source::new("primes.toy", include_str!("../../examples/primes.toy"))?;
+    for target in [TARGETS[0], TARGETS[0], TARGETS[1], TARGETS[1]] {
+        let built = counterpart(ModuleBuilder::new(&parse_target(target.name)?)?)?;
+        let options = Options { target: Some(built.triple.clone()), ..Options::default() };
+        for module in [Compiler::new(options)?.read(&primes)?, built] {
+            let fresh = Compiler::new(Options::default())?.object(module.clone())?;
+            assert!(used.object(module)? == fresh, "for {}", target.name);
         }
     }
     Ok(())

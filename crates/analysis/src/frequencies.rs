@@ -75,13 +75,14 @@ impl Frequencies {
 
 pub(crate) fn cold_blocks(func: &Function, order: &DepthFirst<Block>) -> Table<Block, bool> {
     let mut cold = Table::new(func.block_count(), false);
+    for (inst, call) in func.calls() {
+        cold[func.block_of(inst)] |= call.attrs.contains(Attrs::COLD);
+    }
     for &block in order.reverse_postorder().iter().rev() {
-        cold[block] = func.opcode(func.terminator(block)) != Opcode::Return
-            && func.successors(block).all(|next| cold[next])
-            || func
-                .insts(block)
-                .filter_map(|inst| func.as_call(inst))
-                .any(|call| call.attrs.contains(Attrs::COLD));
+        // The way round a loop is not yet known to be cold.
+        let leads_to_cold = |next| cold[next] && !order.retreats(block, next);
+        cold[block] |= func.opcode(func.terminator(block)) != Opcode::Return
+            && func.successors(block).all(leads_to_cold);
     }
     cold
 }

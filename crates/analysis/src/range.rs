@@ -81,17 +81,23 @@ impl Range {
         ty == Type::PTR || ty.is_int() && ty.bits() <= 64
     }
 
+    /// How many of the 64 bits of a bound lie above the values of `ty`.
+    #[inline]
+    fn spare_bits(ty: Type) -> u32 {
+        if ty.is_int() { 64u32.saturating_sub(ty.bits()) } else { 0 }
+    }
+
     /// Every value of `ty`.
     #[inline]
     pub fn full(ty: Type) -> Self {
-        let spare = if Self::tracks(ty) { 64 - ty.bits() } else { 0 };
+        let spare = Self::spare_bits(ty);
         Self { signed: (i64::MIN >> spare, i64::MAX >> spare), unsigned: (0, u64::MAX >> spare) }
     }
 
     /// The one value of a tracked type with these bits.
     #[inline]
     pub fn exactly(ty: Type, bits: u64) -> Self {
-        let signed = ty.signed(bits.into()) as i64;
+        let signed = (bits as i64) << Self::spare_bits(ty) >> Self::spare_bits(ty);
         Self { signed: (signed, signed), unsigned: (bits, bits) }
     }
 
@@ -149,13 +155,13 @@ impl Range {
     pub fn meet(self, other: Self, ty: Type) -> Self {
         let Some(both) = self.overlap(other) else { return self };
         // Within one half of the circle, the two readings bound each other.
-        let mut implied = both;
+        let (mut implied, spare) = (both, Self::spare_bits(ty));
         if (both.signed.0 < 0) == (both.signed.1 < 0) {
-            implied.unsigned =
-                (both.signed.0 as u64 & ty.mask() as u64, both.signed.1 as u64 & ty.mask() as u64);
+            let unsigned = |bound: i64| bound as u64 & u64::MAX >> spare;
+            implied.unsigned = (unsigned(both.signed.0), unsigned(both.signed.1));
         }
-        let (low, high) =
-            (ty.signed(both.unsigned.0.into()) as i64, ty.signed(both.unsigned.1.into()) as i64);
+        let signed = |bound: u64| (bound as i64) << spare >> spare;
+        let (low, high) = (signed(both.unsigned.0), signed(both.unsigned.1));
         if low <= high {
             implied.signed = (low, high);
         }
@@ -287,13 +293,11 @@ impl Range {
         };
         let counts = (ub.0.min(63), ub.1.min(i128::from(ty.bits()) - 1).max(ub.0.min(63)));
         let powers = (1 << counts.0, 1 << counts.1);
-        let product = |signed, unsigned| {
-            Self::wrapping(
-                ty,
-                flags,
-                corners(sa, signed, i128::saturating_mul),
-                corners(ua, unsigned, i128::saturating_mul),
-            )
+        let product = |signed, unsigned: Bounds| {
+            // Only the unsigned bounds can have a product of more than 127 bits.
+            let times = |a: i128, b: i128| (a as u128 * b as u128).min(i128::MAX as u128) as i128;
+            let unsigned = (times(ua.0, unsigned.0), times(ua.1, unsigned.1));
+            Self::wrapping(ty, flags, corners(sa, signed, i128::wrapping_mul), unsigned)
         };
         let all_ones = i128::from(
             u64::MAX.unbounded_shr((self.unsigned.1 | other.unsigned.1).leading_zeros()),

@@ -51,7 +51,9 @@ impl Use {
 /// How many uses each value has.
 pub fn use_counts(func: &Function) -> Table<Value, u32> {
     let mut counts = Table::new(func.value_count(), 0);
-    func.insts_unordered().for_each(|inst| func.for_each_use(inst, |used| counts[used] += 1));
+    for inst in func.insts_unordered() {
+        func.for_each_field(inst, |value, is_used| counts[value] += u32::from(is_used));
+    }
     counts
 }
 

@@ -131,7 +131,11 @@ impl FunctionBuilder<'_> {
             )?;
             let (a, mut b) = (site.unwrap(a, ty)?, site.unwrap(b, ty)?);
             if matches!(op, Op::Shl | Op::Shr) {
-                b = site.builder().binary_imm(Opcode::And, b, i64::from(scalar.bits()) - 1);
+                let (mut builder, mask) = (site.builder(), i64::from(scalar.bits()) - 1);
+                b = match builder.func.as_int(b) {
+                    Some(count) => builder.func.int(scalar, count & mask),
+                    None => builder.binary_imm(Opcode::And, b, mask),
+                };
             }
             let opcode = opcodes[if scalar.is_float() { 2 } else { usize::from(!ty.is_signed()) }];
             let result = site.builder().binary(opcode, a, b);

@@ -92,6 +92,7 @@ impl ModuleBuilder {
             (self.declaration(&name, signature.result), self.lower(&signature, &[])?);
         let (mut func, position, file) =
             (self.module.start_body(symbol), Position::unknown(), declaration.file);
+        func.reserve(64, 8);
         let source =
             self.module.debug.functions.push(FunctionData { declaration, variables: Vec::new() });
         func.frames.push(FrameData {

@@ -165,6 +165,7 @@ impl ModuleBuilder {
     }
 
     /// What is known of a type that values can have.
+    #[inline]
     pub(crate) fn about(&self, ty: Ty) -> Checked<&About> {
         require(ty != Ty::VOID, || "expected a value, found void".into())?;
         if ty.owner != Owner::default() {
@@ -174,6 +175,7 @@ impl ModuleBuilder {
     }
 
     /// The type of the IR, unless `ty` is an array or a struct.
+    #[inline]
     pub(crate) fn scalar(&self, ty: Ty) -> Checked<Option<Type>> {
         Ok(if let Shape::Scalar(scalar) = self.about(ty)?.shape { Some(scalar) } else { None })
     }
@@ -191,6 +193,7 @@ impl ModuleBuilder {
             .ok_or_else(|| format!("expected {kind}, found {name}"))
     }
 
+    #[inline]
     pub(crate) fn expect(&self, expected: Ty, found: Ty) -> Checked<()> {
         let (wanted, given) = (self.about(expected)?, self.about(found)?);
         let are_pointers =

@@ -118,9 +118,11 @@ impl Report {
 
 /// Compiles functions one after another, reusing its memory. The result for a function does not
 /// depend on those before it.
-pub struct Compiler<'t, T: Target> {
-    pub(crate) target: &'t T,
-    options: Options,
+pub struct Compiler<T: Target> {
+    /// What the next function is compiled for.
+    pub target: T,
+    /// How it is compiled.
+    pub options: Options,
     pub(crate) selection: Selection<T::Op>,
     pub(crate) allocator: Allocator,
     pub(crate) allocation: Allocation,
@@ -131,9 +133,9 @@ pub struct Compiler<'t, T: Target> {
     pub(crate) code: CodeBuffer,
 }
 
-impl<'t, T: Target> Compiler<'t, T> {
+impl<T: Target> Compiler<T> {
     /// A compiler for `target`.
-    pub fn new(target: &'t T, options: Options) -> Self {
+    pub fn new(target: T, options: Options) -> Self {
         Compiler {
             target,
             options,
@@ -164,7 +166,7 @@ impl<'t, T: Target> Compiler<'t, T> {
 
         self.selection.is_traced = self.options.debug;
         self.selection.allows_tail_calls = self.options.tail_calls;
-        Lower::run(self.target, module, source, &mut self.selection)?;
+        Lower::run(&self.target, module, source, &mut self.selection)?;
         finished(Stage::Select);
 
         let Selection { func, needs, .. } = &mut self.selection;
@@ -174,7 +176,7 @@ impl<'t, T: Target> Compiler<'t, T> {
             finished(Stage::Schedule);
         }
 
-        let file = self.frame.reserve_registers(self.target, needs, self.options.frame_pointers);
+        let file = self.frame.reserve_registers(&self.target, needs, self.options.frame_pointers);
         let (blocks, original) = (func.blocks.len(), self.options.verify.then(|| func.clone()));
         self.allocator.allocate(func, &file, &mut self.allocation);
         finished(Stage::Allocate);
@@ -210,7 +212,7 @@ impl<'t, T: Target> Compiler<'t, T> {
         self.code.start(func.blocks.len(), self.options.debug);
         let end_of = |block: usize| Label((func.blocks.len() + block) as u32);
         let mut cx = Emission {
-            target: self.target,
+            target: &self.target,
             func,
             ops,
             allocation: &self.allocation,

@@ -18,7 +18,7 @@ pub(crate) struct Placed {
     pub(crate) offsets: Vec<u32>,
 }
 
-impl<T: Target> Compiler<'_, T> {
+impl<T: Target> Compiler<T> {
     /// The blocks, in the order of the code.
     pub(crate) fn placed_blocks(&self) -> Vec<Placed> {
         let (mut offsets, count) = (self.code.step_offsets(), self.selection.func.blocks.len());

@@ -23,7 +23,7 @@ pub enum Source {
 ///
 /// An integer narrower than its register is in the low bits. The rest are arbitrary, unless the
 /// target knows better from the instruction that made them.
-pub trait Target: BranchEncoding + Sized + Sync {
+pub trait Target: BranchEncoding + Copy + Send + Sync + 'static {
     /// A selected operation, without its register operands.
     type Op: Copy + Send;
     /// An address that loads and stores can take, less a constant offset.

@@ -50,7 +50,7 @@ pub struct Scheduled {
     pub cycles: Range<u32>,
 }
 
-impl<T: Target> Compiler<'_, T> {
+impl<T: Target> Compiler<T> {
     /// The trace of `source`, which has just been compiled with [`Options::debug`](crate::Options),
     /// with at most `max_nodes` nodes.
     pub fn trace(&self, source: &Function, max_nodes: usize) -> Trace {

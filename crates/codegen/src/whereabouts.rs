@@ -17,13 +17,13 @@ const MAX_FACTS: usize = 64;
 
 type Fact = (Place, VReg);
 
-struct Follower<'a, 't, T: Target> {
-    compiler: &'a Compiler<'t, T>,
+struct Follower<'a, T: Target> {
+    compiler: &'a Compiler<T>,
     /// The values of the IR that each register stands for, if they are wanted.
     values: SecondaryMap<VReg, Vec<Value>>,
 }
 
-impl<T: Target> Compiler<'_, T> {
+impl<T: Target> Compiler<T> {
     /// Where each of `wanted`, which is in its virtual register, can be found and when.
     pub(crate) fn follow(&self, wanted: Vec<(VReg, Value)>, blocks: &[Placed]) -> Vec<Located> {
         let mut found = Vec::new();
@@ -36,7 +36,7 @@ impl<T: Target> Compiler<'_, T> {
     }
 }
 
-impl<T: Target> Follower<'_, '_, T> {
+impl<T: Target> Follower<'_, T> {
     fn learn(&self, facts: &mut Vec<Fact>, fact: Fact) {
         if !self.values[fact.1].is_empty() && !facts.contains(&fact) {
             facts.drain(..usize::from(facts.len() == MAX_FACTS));

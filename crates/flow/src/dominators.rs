@@ -125,6 +125,8 @@ struct Link {
     dominator: u32,
 }
 
+type Path = smallvec::SmallVec<[u32; 32]>;
+
 fn immediate_dominators<G: Graph>(graph: &G, order: &DepthFirst<G::Node>) -> Vec<Link> {
     let mut place = vec![UNREACHED; graph.node_count()];
     let mut links = Vec::with_capacity(order.len());
@@ -138,7 +140,7 @@ fn immediate_dominators<G: Graph>(graph: &G, order: &DepthFirst<G::Node>) -> Vec
             dominator: parent,
         });
     }
-    let mut path = Vec::new();
+    let mut path = Path::new();
     for index in (1..links.len()).rev() {
         let mut semidominator = links[index].semidominator;
         for from in graph.predecessors(order.preorder[index].0) {
@@ -165,7 +167,7 @@ fn immediate_dominators<G: Graph>(graph: &G, order: &DepthFirst<G::Node>) -> Vec
 }
 
 /// The least semidominator among `node` and its ancestors that come after `current`.
-fn least_above(links: &mut [Link], node: u32, current: u32, path: &mut Vec<u32>) -> u32 {
+fn least_above(links: &mut [Link], node: u32, current: u32, path: &mut Path) -> u32 {
     let mut top = node;
     while top > current && links[top as usize].ancestor > current {
         path.push(top);

@@ -22,7 +22,7 @@ impl<K, T> Default for Groups<K, T> {
 impl<K: EntityRef, T: Copy> Groups<K, T> {
     /// Groups `pairs` by key with a counting sort, which keeps the order within a group.
     pub fn new(key_count: usize, pairs: impl Iterator<Item = (K, T)> + Clone) -> Self {
-        let mut groups = Self::default();
+        let mut groups = Self { starts: Vec::with_capacity(key_count + 2), ..Self::default() };
         groups.refill(key_count, pairs);
         groups
     }

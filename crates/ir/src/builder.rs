@@ -44,7 +44,7 @@ impl<'f> Builder<'f> {
     }
 
     /// Any instruction but a call. A terminator's edges are added afterwards.
-    #[inline]
+    #[inline(always)]
     pub fn inst(&mut self, opcode: Opcode, flags: Flags, ty: Type, operands: &[Value]) -> Value {
         let inst = self.func.create(opcode, ty, operands, self.position);
         self.func.set_flags(inst, flags);
@@ -140,6 +140,7 @@ impl<'f> Builder<'f> {
     }
 
     /// The address `bytes` further into the same object; `address` itself for zero.
+    #[inline]
     pub fn offset(&mut self, address: Value, bytes: i64) -> Value {
         if bytes == 0 {
             return address;

@@ -178,7 +178,7 @@ pub fn verify_function(module: &Module, func: &Function) -> Result<(), VerifyErr
                 error.context += &format!(": {}", func.display(module).inst(inst));
                 error
             })?;
-            func.results(inst).for_each(|result| verifier.passed[result.index()] = true);
+            verifier.passed[inst.index()] = true;
         }
     }
     Ok(())
@@ -225,7 +225,7 @@ struct Verifier<'a> {
     func: &'a Function,
     order: DepthFirst<Block>,
     dominators: Dominators<Block>,
-    /// The results of the instructions that have been checked.
+    /// The instructions that have been checked.
     passed: Vec<bool>,
 }
 
@@ -268,7 +268,7 @@ impl Verifier<'_> {
         demand(func.opcode(value) != Opcode::Forward, "an operand was replaced")?;
         let home = func.defining_block(value).ok_or("an operand was removed")?;
         let is_available = if home == block {
-            self.passed[value.index()] || func.opcode(value) == Opcode::Param
+            self.passed[func.producer(value).index()] || func.opcode(value) == Opcode::Param
         } else {
             self.dominators.dominates(home, block)
         };
@@ -276,8 +276,10 @@ impl Verifier<'_> {
         demand(holds, "an operand's definition does not dominate its use")
     }
 
-    fn have_types(&self, values: &[Value], types: impl IntoIterator<Item = Type>) -> bool {
-        values.iter().map(|&value| self.func.ty(value)).eq(types)
+    #[inline(always)]
+    fn have_types(&self, values: &[Value], types: impl ExactSizeIterator<Item = Type>) -> bool {
+        values.len() == types.len()
+            && values.iter().zip(types).all(|(&value, ty)| self.func.ty(value) == ty)
     }
 
     fn types(&self, inst: Value) -> Verdict {

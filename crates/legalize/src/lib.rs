@@ -213,11 +213,7 @@ impl Splitter<'_> {
     fn load(&mut self, ty: Type, address: Value, access: Access, flags: Flags) -> Pair {
         [(0, Type::I64), (8, Type::int(8 * (ty.bytes() - 8)))].map(|(offset, part)| {
             let address = self.builder.offset(address, offset);
-            let load = self.builder.load(
-                part,
-                address,
-                Access { align: access.align.at_offset(offset as u64), ..access },
-            );
+            let load = self.builder.load(part, address, access.at_offset(offset as u64));
             self.builder.func.set_flags(load, flags);
             self.builder.resize(load, Type::I64, false)
         })
@@ -228,11 +224,7 @@ impl Splitter<'_> {
         let high = self.builder.resize(high, Type::int(8 * (ty.bytes() - 8)), false);
         for (offset, part) in [(0, pair[0]), (8, high)] {
             let address = self.builder.offset(address, offset);
-            let store = self.builder.store(
-                address,
-                part,
-                Access { align: access.align.at_offset(offset as u64), ..access },
-            );
+            let store = self.builder.store(address, part, access.at_offset(offset as u64));
             self.builder.func.set_flags(store, flags);
         }
     }

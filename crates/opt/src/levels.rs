@@ -1,5 +1,7 @@
 //! The pipeline of each optimisation level.
 
+use std::sync::OnceLock;
+
 use crate::{Goal, Pipeline};
 
 /// All of -O1.
@@ -147,7 +149,8 @@ impl Level {
             Self::Os => &[SIMPLIFY, SPECIALIZE, SHRINK],
             Self::O3 => &[SIMPLIFY, SPECIALIZE, RELATE, OPTIMIZE, HOIST, RELATE, OPTIMIZE, FINISH],
         };
-        pipeline_of(&stages.concat())
+        static PIPELINES: [OnceLock<Pipeline>; Level::ALL.len()] = [const { OnceLock::new() }; _];
+        PIPELINES[self as usize].get_or_init(|| pipeline_of(&stages.concat())).clone()
     }
 
     /// The forward step of the search that `-O3` and `-Os` end with.

@@ -255,6 +255,7 @@ impl<'a> FunctionRun<'a> {
             callees,
             sites: Cell::default(),
             inline_depth: 0,
+            was_reshaped: false,
             counts: options.stats.then(RefCell::default),
         };
         let given = func.inst_count();
@@ -301,12 +302,13 @@ impl<'a> FunctionRun<'a> {
         context.sites.set(site.map_or((0, MAX_SITES), |site| (site, 1)));
         let outcome = timed(options, report, pass, || {
             observer.inspect(|observe| observe(None, context.module, func));
+            context.was_reshaped = false;
             let outcome = action(func, context);
-            let settled = context.settle(func, outcome);
+            _ = context.settle(func, outcome);
             if let Some(observe) = observer.filter(|_| outcome != Outcome::Unchanged) {
                 observe(Some(pass), context.module, func);
             }
-            if settled == Outcome::Control && has_garbage(func, 3) {
+            if context.was_reshaped && has_garbage(func, 3) {
                 compact(func, context);
             }
             outcome

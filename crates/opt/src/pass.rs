@@ -40,6 +40,8 @@ pub enum Outcome {
     /// Nothing.
     #[default]
     Unchanged,
+    /// Something, after which [`Context::settle`] has already run.
+    Settled,
     /// Instructions, parameters or attributes, but no block or edge.
     Instructions,
     /// Blocks or edges.
@@ -94,6 +96,8 @@ pub struct Context<'a> {
     pub(crate) sites: Cell<(usize, usize)>,
     /// The longest chain of calls that has been inlined into the function.
     pub(crate) inline_depth: usize,
+    /// Whether the running pass has settled a change of blocks or edges.
+    pub(crate) was_reshaped: bool,
     /// What the running pass has counted, if anyone asked.
     pub(crate) counts: Option<RefCell<Vec<(&'static str, usize)>>>,
 }
@@ -121,15 +125,16 @@ impl<'a> Context<'a> {
     /// no unreachable block. The manager does so after each pass; a pass may, between its stages.
     pub fn settle(&mut self, func: &mut Function, outcome: Outcome) -> Outcome {
         match outcome {
-            Outcome::Unchanged => return outcome,
+            Outcome::Unchanged | Outcome::Settled => return outcome,
             Outcome::Instructions => self.analyses.instructions_changed(),
             Outcome::Control => {
+                self.was_reshaped = true;
                 self.analyses.control_changed();
                 func.remove_unreachable(self.analyses.order(func));
             }
         }
         func.resolve_all();
-        outcome
+        Outcome::Settled
     }
 
     /// Settles `outcome`, and cleans up after it with `passes`. For a pass that seldom acts, that is

@@ -21,11 +21,12 @@ pub struct Usage {
 impl Usage {
     /// The usage of `func`.
     pub fn of(func: &Function) -> Self {
-        let mut usage = Self::default();
         let is_symbol = |value| func.opcode(value) == Opcode::Symbol;
         let is_param =
             |value| (func.opcode(value) == Opcode::Param) & func.is_in(value, func.entry());
-        for inst in func.possible_users(|value| is_symbol(value) | is_param(value)) {
+        let users = func.possible_users(|value| is_symbol(value) | is_param(value));
+        let mut usage = Self { mentions: Vec::with_capacity(users.len() / 2), used_params: 0 };
+        for inst in users {
             func.for_each_use(
                 inst,
                 #[inline(always)]

@@ -11,13 +11,18 @@ const MAX_SIZE: usize = 120;
 const EVALUATIONS: u64 = 24;
 
 impl Search<'_> {
+    /// What `level` ends with a search for, if it does.
+    pub fn objective_of(level: Level) -> Option<Objective> {
+        match level {
+            Level::O3 => Some(Objective::Both),
+            Level::Os => Some(Objective::Size),
+            _ => None,
+        }
+    }
+
     /// Runs FIBO on the small functions of `module`, if the ordinary pipeline ends with that.
     pub fn polish(&self, module: &Module) -> Result<Option<Outcome>, Error> {
-        let objective = match self.level {
-            Some(Level::O3) => Objective::Both,
-            Some(Level::Os) => Objective::Size,
-            _ => return Ok(None),
-        };
+        let Some(objective) = self.level.and_then(Self::objective_of) else { return Ok(None) };
         let progress = Progress::default();
         let search = Search {
             objective,

@@ -1,5 +1,6 @@
 //! From optimised IR to machine code: the one place that picks a target and a route.
 
+use std::any::Any;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -18,6 +19,9 @@ use crate::{Backend, Error, Format, Level, Options, Report, cranelift};
 /// About the code that one instruction of the IR becomes.
 const BYTES_PER_INSTRUCTION: u64 = 5;
 
+/// The native back end that compiled the last module, whose buffers serve the next.
+pub(crate) type Spare = Option<Box<dyn Any + Send>>;
+
 /// A module that is being compiled.
 pub(crate) struct Job<'a> {
     /// It has no wide scalars.
@@ -28,6 +32,7 @@ pub(crate) struct Job<'a> {
     /// Whether the work is spread over rayon's current pool.
     pub(crate) parallel: bool,
     pub(crate) report: &'a mut Report,
+    pub(crate) spare: &'a mut Spare,
     /// If it is there, it takes the assembly of the functions that it wants.
     pub(crate) exhibits: Option<&'a mut Exhibits>,
 }
@@ -186,7 +191,18 @@ impl Job<'_> {
             let is_wanted = traces.is_some_and(|traces| traces.contains_key(&func.symbol));
             Ok((code, done, is_wanted.then(|| compiler.trace(func, sinopia_explain::MAX_NODES))))
         };
-        let results = self.each(bodies, || Compiler::new(target, how), compile);
+        let start = || Compiler::new(*target, how);
+        let results = if self.parallel {
+            self.each(bodies, start, compile)
+        } else {
+            let spare = self.spare.take().and_then(|spare| spare.downcast().ok());
+            let mut compiler: Box<Compiler<T>> = spare.unwrap_or_else(|| Box::new(start()));
+            (compiler.target, compiler.options) = (*target, how);
+            let results = bodies.iter().map(|func| compile(&mut compiler, self.module, func));
+            let results = results.collect();
+            *self.spare = Some(compiler);
+            results
+        };
         let mut total = sinopia_codegen::Report::default();
         let mut functions = Vec::with_capacity(bodies.len());
         for (func, result) in bodies.iter().zip(results) {

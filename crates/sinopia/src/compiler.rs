@@ -14,7 +14,7 @@ use sinopia_opt::{Observer, Profile};
 
 use target_lexicon::HOST;
 
-use crate::backend::{Job, pass_options};
+use crate::backend::{Job, Spare, pass_options};
 use crate::lower::{is_lowered, lower};
 use crate::source::Language;
 use crate::{Error, Level, Options, Report, Source, clang, variables};
@@ -52,6 +52,7 @@ pub struct Compiler {
     profile: Option<Profile>,
     report: Report,
     pool: OnceCell<Option<ThreadPool>>,
+    spare: Spare,
 }
 
 impl Compiler {
@@ -61,7 +62,7 @@ impl Compiler {
             Abi::of(target).map_err(|error| Error::Usage(error.to_string()))?;
         }
         let profile = options.profile_use.as_deref().map(read_profile).transpose()?;
-        Ok(Self { options, profile, report: Report::default(), pool: OnceCell::new() })
+        Ok(Self { options, profile, report: Report::default(), pool: OnceCell::new(), spare: None })
     }
 
     /// The options that it was made with.
@@ -188,16 +189,20 @@ impl Compiler {
     fn write(&mut self, module: &Module, format: Format) -> Result<Vec<u8>, Error> {
         let threads =
             self.threads_for(module) && matches!(format, Format::Object | Format::Assembly);
-        self.stage(threads, |options, parallel, report| match format {
+        let mut spare = self.spare.take();
+        let written = self.stage(threads, |options, parallel, report| match format {
             Format::Object | Format::Assembly | Format::Clif => {
-                Job { module, options, format, parallel, report, exhibits: None }.run()
+                Job { module, options, format, parallel, report, spare: &mut spare, exhibits: None }
+                    .run()
             }
             Format::Ir => Ok(module.to_string().into()),
             Format::Llvm => {
                 let (cpu, small) = (options.cpu.as_deref(), options.level == Level::Os);
                 Ok(sinopia_llvm::write(module, &sinopia_llvm::Options { cpu, small }).into())
             }
-        })
+        });
+        self.spare = spare;
+        written
     }
 
     /// Reads, optimises and writes `source`.

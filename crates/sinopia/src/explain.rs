@@ -133,7 +133,8 @@ impl Compiler {
         let mut exhibits = Exhibits { traces, assembly: None };
         self.stage(false, |options, parallel, report| {
             let (format, exhibits) = (Format::Assembly, Some(&mut exhibits));
-            Job { module: &module, options, format, parallel, report, exhibits }.run()
+            Job { module: &module, options, format, parallel, report, spare: &mut None, exhibits }
+                .run()
         })?;
         for func in module.functions() {
             if let Some((mut history, assembly)) = history(func).zip(exhibits.assembly.as_ref()) {

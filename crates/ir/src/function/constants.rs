@@ -17,10 +17,15 @@ impl Node {
     }
 
     #[inline]
-    fn identity(&self) -> (Opcode, Type, u128) {
-        let words =
-            [self.args[0].as_bits(), self.args[1].as_bits(), self.args[2].as_bits(), self.extra];
-        (self.opcode, self.ty, words.iter().rfold(0, |high, &word| high << 32 | u128::from(word)))
+    fn is_same_constant(&self, other: &Self) -> bool {
+        (self.args, self.extra, self.ty, self.opcode)
+            == (other.args, other.extra, other.ty, other.opcode)
+    }
+
+    #[inline]
+    fn bits(&self) -> u128 {
+        let [low, high, top] = self.args.map(Value::as_bits);
+        [low, high, top, self.extra].iter().rfold(0, |high, &word| high << 32 | u128::from(word))
     }
 }
 
@@ -63,9 +68,9 @@ impl Function {
         self.intern(Node::leaf(Opcode::Slot, Type::PTR, slot.as_u32()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn intern(&mut self, node: Node) -> Value {
-        let is_same = |&known: &Value| self.nodes[known].identity() == node.identity();
+        let is_same = |&known: &Value| self.nodes[known].is_same_constant(&node);
         self.constants
             .find(node.hash(), is_same)
             .copied()
@@ -94,7 +99,7 @@ impl Function {
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u128> {
         let node = &self.nodes[value];
-        (node.opcode == Opcode::Const).then(|| node.identity().2)
+        (node.opcode == Opcode::Const).then(|| node.bits())
     }
 
     /// The signed number that `value` is, if it is a constant that fits.
@@ -109,11 +114,6 @@ impl Function {
     pub fn as_symbol(&self, value: Value) -> Option<Symbol> {
         let node = &self.nodes[value];
         (node.opcode == Opcode::Symbol).then(|| Symbol::from_u32(node.extra))
-    }
-
-    /// The symbols whose addresses it has ever made, in no order. Any that it mentions is among them.
-    pub fn known_symbols(&self) -> impl Iterator<Item = Symbol> {
-        self.constants.iter().filter_map(|&value| self.as_symbol(value))
     }
 
     /// The slot that `value` is the address of.

@@ -153,6 +153,7 @@ impl Copier<'_> {
             self.copies.record(inst, new);
         }
         if opcode == Opcode::Call {
+            self.func.calls.push(new);
             for result in self.source().results(inst).skip(1) {
                 let node = Node::new(Opcode::Result, self.source().ty(result), [new; 3], 0);
                 self.copies.record(result, self.func.push_node(node, position));

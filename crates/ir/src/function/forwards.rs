@@ -55,17 +55,9 @@ impl Function {
     /// False if no operand of `inst` was replaced. Most need no more than this look.
     #[inline]
     fn may_be_stale(&self, inst: Value) -> bool {
-        if self.opcode(inst) < Opcode::Call {
-            return self.has_stale_field(inst);
-        }
         let mut any = false;
-        self.for_each_use(inst, |used| any |= self.opcode(used) == Opcode::Forward);
+        self.for_each_field(inst, |used, _| any |= self.opcode(used) == Opcode::Forward);
         any
-    }
-
-    #[inline]
-    fn has_stale_field(&self, inst: Value) -> bool {
-        self.has_field(inst, |named| self.opcode(named) == Opcode::Forward)
     }
 
     #[inline(never)]
@@ -78,11 +70,8 @@ impl Function {
         if !take(&mut self.has_forwards) {
             return;
         }
-        for inst in self.nodes.keys() {
-            let node = &self.nodes[inst];
-            if node.block.is_some() & node.opcode.arity().is_some() & self.has_stale_field(inst) {
-                self.settle_uses(inst);
-            }
+        for inst in self.users_by_field(|value| self.opcode(value) == Opcode::Forward, false) {
+            self.settle_uses(inst);
         }
         // The lists are swept whole, with those that nothing owns any more.
         let mut lists = [take(&mut self.operand_lists), take(&mut self.argument_lists)];

@@ -131,7 +131,7 @@ impl Function {
     }
 
     /// Puts `inst`, which is in no block, at `place`.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, inst: Value, place: Place) {
         let (block, prev, next) = match place {
             Place::End(block) => (block, self.last(block), None),

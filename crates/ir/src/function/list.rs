@@ -13,10 +13,15 @@ pub(super) struct List {
 impl List {
     #[inline]
     pub(super) fn new<T: Copy>(items: &[T], pool: &mut Vec<T>) -> Self {
-        let &[filler, ..] = items else { return Self::default() };
         let start = pool.len();
-        pool.extend_from_slice(items);
-        pool.resize(start + items.len().next_power_of_two(), filler);
+        match *items {
+            [] => return Self::default(),
+            [only] => pool.push(only),
+            [filler, ..] => {
+                pool.extend_from_slice(items);
+                pool.resize(start + items.len().next_power_of_two(), filler);
+            }
+        }
         Self { start: start as u32, len: items.len() as u32 }
     }
 
@@ -39,7 +44,7 @@ impl List {
     pub(super) fn push<T: Copy>(&mut self, item: T, pool: &mut Vec<T>) {
         let len = self.len as usize;
         if len == 0 || len.is_power_of_two() {
-            if self.range().end != pool.len() {
+            if len > 0 && self.range().end != pool.len() {
                 pool.extend_from_within(self.range());
             }
             self.start = (pool.len() - len) as u32;

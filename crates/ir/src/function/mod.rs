@@ -60,6 +60,8 @@ pub struct Function {
     argument_lists: Vec<Value>,
     edge_lists: Vec<Edge>,
     constants: HashTable<Value>,
+    /// Every call that was ever made, with those that were removed.
+    calls: Vec<Value>,
     inst_count: usize,
     has_forwards: bool,
 }
@@ -133,6 +135,7 @@ impl Function {
             argument_lists: Vec::new(),
             edge_lists: Vec::new(),
             constants: HashTable::new(),
+            calls: Vec::new(),
             inst_count: 0,
             has_forwards: false,
         };
@@ -152,6 +155,7 @@ impl Function {
         self.edge_lists.reserve(2 * blocks);
         self.argument_lists.reserve(blocks);
         self.operand_lists.reserve(values / 4);
+        self.calls.reserve(values / 16);
         self.reserve_constants(values / 6);
     }
 

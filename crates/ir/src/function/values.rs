@@ -143,6 +143,7 @@ impl Function {
         let ty = results.next().unwrap_or(Type::VOID);
         let inst =
             self.push_node(Node::new(Opcode::Call, ty, args, call.signature.as_u32()), position);
+        self.calls.push(inst);
         for ty in results {
             self.push_node(Node::new(Opcode::Result, ty, [inst, none(), none()], 0), position);
         }
@@ -250,6 +251,13 @@ impl Function {
                 attrs,
             }
         })
+    }
+
+    /// Each call that is in a block, in order of index. It costs nothing for the other instructions.
+    #[inline]
+    pub fn calls(&self) -> impl Iterator<Item = (Value, Call<'_>)> {
+        let placed = self.calls.iter().filter(|&&inst| self.is_placed(inst));
+        placed.filter_map(|&inst| Some((inst, self.as_call(inst)?)))
     }
 
     /// The function that `inst` calls by name.
@@ -364,6 +372,7 @@ impl Function {
     /// Makes `inst` compute `expr` instead, where it stands.
     #[inline]
     pub fn rewrite(&mut self, inst: Value, expr: Expr, flags: Flags) {
+        debug_assert!(expr.args[expr.operands().len()..].iter().all(|&arg| arg == none()));
         let node = &mut self.nodes[inst];
         (node.opcode, node.ty, node.args, node.flags) = (expr.opcode, expr.ty, expr.args, flags);
     }
@@ -379,25 +388,47 @@ impl Function {
         }
     }
 
-    /// Whether a value that the three operand fields of `inst` name `is_wanted`; an unused field names
-    /// `inst`. It has no branch, since which fields are in use cannot be predicted.
-    #[inline]
-    pub(super) fn has_field(&self, inst: Value, is_wanted: impl Fn(Value) -> bool) -> bool {
-        let named = |field: Value| select_unpredictable(self.nodes.is_valid(field), field, inst);
-        self.nodes[inst].args.iter().fold(false, |any, &field| any | is_wanted(named(field)))
+    /// Like [`Function::for_each_use`], but `visit` is also called on `inst`, with `false`, in place of
+    /// each of three operands that it lacks. That spares a branch which cannot be predicted.
+    #[inline(always)]
+    pub fn for_each_field(&self, inst: Value, mut visit: impl FnMut(Value, bool)) {
+        if self.opcode(inst) >= Opcode::Call {
+            return self.for_each_use(inst, |used| visit(used, true));
+        }
+        for field in self.nodes[inst].args {
+            let is_used = field != none();
+            visit(select_unpredictable(is_used, field, inst), is_used);
+        }
     }
 
     /// The instructions that use a value which `is_wanted`, and some others, in order of index. Where
     /// few values are wanted, this is quicker than a look at each use.
     #[inline]
-    pub fn possible_users(&self, is_wanted: impl Fn(Value) -> bool) -> impl Iterator<Item = Value> {
-        self.nodes.keys().filter(move |&inst| {
-            let node = &self.nodes[inst];
+    pub fn possible_users(&self, is_wanted: impl Fn(Value) -> bool) -> Vec<Value> {
+        self.users_by_field(is_wanted, true)
+    }
+
+    /// The instructions with a field that names a value which `is_wanted`, and if `with_lists` all
+    /// that have lists of operands or edges. Only its loops branch, since nothing here is predictable.
+    #[inline]
+    pub(super) fn users_by_field(
+        &self,
+        is_wanted: impl Fn(Value) -> bool,
+        with_lists: bool,
+    ) -> Vec<Value> {
+        let unused = self.nodes.len();
+        let mut wanted = vec![false; unused + 1];
+        self.nodes.keys().zip(&mut wanted).for_each(|(value, wanted)| *wanted = is_wanted(value));
+        let (mut users, mut count) = (vec![none(); self.inst_count + 1], 0);
+        for (inst, node) in &self.nodes {
+            let names = |any, field: &Value| any | wanted[(field.as_bits() as usize).min(unused)];
             let has_lists = node.opcode >= Opcode::Call;
-            node.block.is_some()
-                & (node.opcode != Opcode::Param)
-                & (has_lists | self.has_field(inst, &is_wanted))
-        })
+            let is_user = node.args.iter().fold(with_lists & has_lists, names);
+            users[count] = inst;
+            count += usize::from(is_user & node.block.is_some());
+        }
+        users.truncate(count);
+        users
     }
 
     /// Replaces each value that [`Function::for_each_use`] visits by what `map` makes of it.

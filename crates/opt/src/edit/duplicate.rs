@@ -93,7 +93,7 @@ impl Duplicator {
                 place.set(func, value);
             }
         }
-        Outcome::Control
+        context.settle(func, Outcome::Instructions)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Changes that several passes make.
 
 mod bytes;
+mod calls;
 mod duplicate;
 mod fold;
 mod merge;
@@ -11,6 +12,7 @@ mod trips;
 mod variable;
 
 pub(crate) use bytes::{convert, displaced, extract, splat};
+pub(crate) use calls::in_order_of_code;
 pub(crate) use duplicate::{Duplicator, retarget};
 pub(crate) use fold::{constant_in_data, decided_edge, fold_operation};
 pub(crate) use merge::{absorb, replace_trivial_params};

@@ -6,12 +6,9 @@ use crate::{Context, Outcome};
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let is_query = |symbol| context.module.is_constant_query(symbol);
-    if !func.known_symbols().any(is_query) {
-        return Outcome::Unchanged;
-    }
     let asks =
-        |&inst: &_| func.direct_callee(inst).is_some_and(is_query) && func.ty(inst) == Type::I1;
-    let queries: Vec<_> = func.insts_unordered().filter(asks).collect();
+        |&inst: &_| func.ty(inst) == Type::I1 && func.direct_callee(inst).is_some_and(is_query);
+    let queries: Vec<_> = func.calls().map(|(inst, _)| inst).filter(asks).collect();
     for &query in &queries {
         let answer = func.args(query)[1..].iter().all(|&arg| func.as_constant(arg).is_some());
         let answer = func.bool(answer);

@@ -16,6 +16,7 @@ use sinopia_ir::{
 use smallvec::SmallVec;
 
 use crate::call_graph::Callee;
+use crate::edit::in_order_of_code;
 use crate::{Context, Goal, Outcome};
 
 /// The size of callee that any call that is not cold may take, beyond the size of the call.
@@ -124,40 +125,16 @@ pub(super) fn run_on_small(func: &mut Function, context: &mut Context<'_>) -> Ou
 }
 
 fn choose<'a>(func: &Function, context: &Context<'a>, takes_large: bool) -> Vec<Site<'a>> {
-    if func.known_symbols().all(|symbol| context.callee(symbol).is_none()) {
-        return Vec::new();
-    }
-    let (mut size, mut chosen) = (func.inst_count(), Vec::new());
-    for &block in context.analyses.order(func).reverse_postorder() {
-        for call in func.insts(block) {
-            let Some(parts) = func.as_call(call) else { continue };
-            let Some(callee) =
-                func.as_symbol(parts.callee).and_then(|symbol| context.callee(symbol))
-            else {
-                continue;
-            };
-            let is_only_use = takes_large && is_only_use(context, callee);
-            let limits = Limits::new(func, context, &parts, callee, takes_large);
-            // Most large callees can be refused unseen.
-            let is_large = callee.body.inst_count() > 4 * (limits.in_loop + parts.args.len() + 2);
-            let may_be_large = || {
-                is_only_use
-                    || (callee.attrs | parts.attrs).contains(Attrs::ALWAYSINLINE)
-                    || takes_large
-                        && parts.args.iter().any(|&arg| is_small_function(func, context, arg))
-            };
-            if is_large && !may_be_large() {
-                continue;
-            }
-            let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
-            let site = Site { call, callee, summary, limits, is_only_use };
-            if site.is_possible(func, context.module) && site.pays(func, context, size) {
-                size += callee.body.inst_count();
-                chosen.push(site);
-            }
-        }
-    }
-
+    let site = |(call, parts)| Site::new(func, context, call, &parts, takes_large);
+    let pays = |site: &Site<'_>| site.pays(func, context, func.inst_count());
+    let sites = func.calls().filter_map(site).filter(pays).collect();
+    let mut chosen = in_order_of_code(func, &context.analyses, sites, |site| site.call);
+    let mut size = func.inst_count();
+    chosen.retain(|site| {
+        let still_pays = site.pays(func, context, size);
+        size += if still_pays { site.callee.body.inst_count() } else { 0 };
+        still_pays
+    });
     chosen
 }
 
@@ -238,13 +215,33 @@ struct Site<'a> {
     is_only_use: bool,
 }
 
-impl Site<'_> {
-    fn is_possible(self, func: &Function, module: &Module) -> bool {
-        let Self { call, callee, summary, .. } = self;
-        let Some(call) = func.as_call(call) else { return false };
-        !(call.attrs | callee.attrs).contains(Attrs::NOINLINE)
-            && !summary.must_stay
-            && module.signature(call.signature).agrees_with(module.signature(callee.body.signature))
+impl<'a> Site<'a> {
+    /// None if the callee cannot be inlined here, or is plainly too large.
+    fn new(
+        func: &Function,
+        context: &Context<'a>,
+        call: Value,
+        parts: &Call<'_>,
+        takes_large: bool,
+    ) -> Option<Self> {
+        let callee = context.callee(func.as_symbol(parts.callee)?)?;
+        let (attrs, module) = (callee.attrs | parts.attrs, context.module);
+        let is_only_use = takes_large && is_only_use(context, callee);
+        let limits = Limits::new(func, context, parts, callee, takes_large);
+        let is_large = callee.body.inst_count() > 4 * (limits.in_loop + parts.args.len() + 2);
+        let may_be_large = || {
+            is_only_use
+                || attrs.contains(Attrs::ALWAYSINLINE)
+                || takes_large
+                    && parts.args.iter().any(|&arg| is_small_function(func, context, arg))
+        };
+        if attrs.contains(Attrs::NOINLINE) || is_large && !may_be_large() {
+            return None;
+        }
+        let summary = callee.summary.get_or_init(|| Summary::new(&callee.body));
+        let fits =
+            module.signature(parts.signature).agrees_with(module.signature(callee.body.signature));
+        (fits && !summary.must_stay).then_some(Self { call, callee, summary, limits, is_only_use })
     }
 
     fn passes_callback(self, func: &Function, context: &Context<'_>) -> bool {

@@ -3,14 +3,13 @@
 use sinopia_ir::{Access, Attrs, Builder, Call, Function, Opcode, Signature, Type, Value};
 use smallvec::SmallVec;
 
+use crate::edit::in_order_of_code;
 use crate::{Context, Outcome, libc};
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
-    if func.known_symbols().all(|symbol| libc::name(context, symbol).is_none()) {
-        return Outcome::Unchanged;
-    }
-    let name_of = |inst| Some((inst, libc::name(context, func.direct_callee(inst)?)?));
-    let calls: Vec<_> = func.all_insts().filter_map(name_of).collect();
+    let name_of = |(inst, _)| Some((inst, libc::name(context, func.direct_callee(inst)?)?));
+    let calls = func.calls().filter_map(name_of).collect();
+    let calls = in_order_of_code(func, &context.analyses, calls, |&(call, _)| call);
     let mut outcome = Outcome::Unchanged;
     // Last first, so that splitting a block never moves an instruction twice.
     for (call, name) in calls.into_iter().rev() {

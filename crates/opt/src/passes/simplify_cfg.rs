@@ -35,10 +35,10 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             context.count("blocks merged", merged) | context.count("blocks bypassed", bypassed);
         let change = Outcome::Instructions.when(context.count("parameters removed", params))
             | Outcome::Control.when(reshaped);
-        if context.settle(func, change) == Outcome::Unchanged {
+        if change == Outcome::Unchanged {
             break;
         }
-        outcome |= change;
+        outcome = context.settle(func, change);
     }
     outcome
 }

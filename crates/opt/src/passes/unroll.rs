@@ -30,7 +30,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         else {
             break;
         };
-        outcome = Outcome::Control;
+        outcome = Outcome::Settled;
         if !were_nested {
             break;
         }

@@ -1,7 +1,7 @@
 //! Does vector arithmetic, loads and stores one lane at a time.
 
 use rustc_hash::FxHashMap;
-use sinopia_ir::{Access, Builder, Class, Flags, Function, Opcode, Shape, Type, Value};
+use sinopia_ir::{Builder, Class, Flags, Function, Opcode, Shape, Type, Value};
 
 use crate::{Context, Outcome};
 
@@ -57,9 +57,7 @@ fn one_lane(
     });
     let lane = builder.inst(expr.opcode, Flags::empty(), expr.ty.lane(), operands.operands());
     if expr.opcode.has_access() {
-        let access = builder.func.access(inst);
-        let align = access.align.at_offset(offset.into());
-        builder.func.set_access(lane, Access { align, ..access });
+        builder.func.set_access(lane, builder.func.access(inst).at_offset(offset.into()));
     }
     lane
 }

@@ -154,6 +154,10 @@ pub(crate) fn polish(
     parallel: bool,
     report: &mut Report,
 ) -> Result<(), Error> {
+    if Search::objective_of(options.level).is_none() {
+        // The name of the CPU is checked even if no back end runs.
+        return cpu_model(module, options).map(drop);
+    }
     let (start, progress) = (Instant::now(), Progress::default());
     let search = plain_search(module, options, parallel, &progress)?;
     let Some(outcome) = search.polish(module)? else { return Ok(()) };

@@ -68,7 +68,7 @@ fn run(cpu: &str, first_seed: u64, file: &str, write: fn(&Module, &[MachineCode]
         time: false,
         debug: false,
     };
-    let mut compiler = Compiler::new(&target, options);
+    let mut compiler = Compiler::new(target, options);
     let code: Vec<_> =
         module.functions().map(|func| compiler.compile(&module, func).unwrap().0).collect();
 

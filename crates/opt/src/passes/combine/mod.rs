@@ -74,7 +74,8 @@ impl Combiner<'_> {
                 self.func.remove(inst);
                 self.removals += 1;
             } else {
-                self.func.for_each_use(inst, |used| self.facts[used].uses += 1);
+                let count = |value, is_used| self.facts[value].uses += u32::from(is_used);
+                self.func.for_each_field(inst, count);
             }
         }
     }

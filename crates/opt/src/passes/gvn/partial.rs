@@ -107,6 +107,9 @@ pub(super) fn eliminate(
                 Wanted::Load(Read::new(func, candidate.inst, read.ty), clobber)
             }
         };
+        if matches!(wanted, Wanted::Pure(expr) if is_stuck(func, expr, candidate.inst)) {
+            continue;
+        }
         // An earlier candidate may have made a parameter that serves this one too.
         let made = wanted
             .key()
@@ -143,6 +146,16 @@ pub(super) fn eliminate(
         group.iter().for_each(|&(_, inst)| numbering.func.insert(inst, Place::Before(jump)));
     }
     (removed, Outcome::Control.when(!on_edges.is_empty()))
+}
+
+/// Whether `expr` has an operand in the block of `inst` that was a candidate before it, and stayed.
+/// Some edge lacks that one, so `expr` has no spelling there.
+fn is_stuck(func: &Function, expr: Expr, inst: Value) -> bool {
+    expr.operands().iter().any(|&operand| {
+        func.is_placed(operand)
+            && func.block_of(operand) == func.block_of(inst)
+            && (!func.opcode(operand).is_pure() || is_worth_a_parameter(func, func.expr(operand)))
+    })
 }
 
 impl Search<'_, '_> {

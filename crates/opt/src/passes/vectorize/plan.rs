@@ -91,6 +91,7 @@ impl<'a> Plan<'a> {
         plan.find_accesses(func)?;
 
         let mut inner_uses = FxHashMap::<Value, u32>::default();
+        inner_uses.reserve(func.insts(header).count() * 3 / 2);
         let operands =
             func.insts(header).flat_map(|inst| func.args(inst)).chain(func.edge_args(back_edge));
         operands.for_each(|&used| *inner_uses.entry(used).or_default() += 1);

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 use sinopia_analysis::Induction;
 use sinopia_ir::Opcode::{self, *};
-use sinopia_ir::{Access, Block, Builder, Expr, Place, Type, Value};
+use sinopia_ir::{Block, Builder, Expr, Place, Type, Value};
 
 use super::plan::{Plan, Stream};
 use super::widths::Widths;
@@ -108,7 +108,7 @@ impl<'a> Widener<'a> {
             self.cost += 3;
             return Some(());
         }
-        let access = Access { align: original.align.at_offset(size as u64), ..original };
+        let access = original.at_offset(size as u64);
         for index in 0..self.part_count(width) {
             let address = self.builder.offset(base, 16 * i64::from(index));
             if self.builder.func.opcode(inst) == Load {
