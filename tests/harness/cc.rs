@@ -89,6 +89,7 @@ fn refusals() -> Verdict {
     let folder = folder_with(&[
         ("asm.c", "int f(void) {\n  __asm__(\"cpuid\");\n  return 1;\n}\n"),
         ("one.c", "int f(void) { return 1; }\n"),
+        ("stack.c", "long f(void) { long sp; __asm__(\"\" : \"=a\"(sp)); return sp; }\n"),
         ("up.c", "void *f(void) { return __builtin_return_address(1); }\n"),
         ("wide.c", "typedef float V __attribute__((vector_size(32)));\nV f(V a) { return a; }\n"),
         ("wrong.c", "int f(void) { return x; }\n"),
@@ -101,12 +102,13 @@ fn refusals() -> Verdict {
         "-o",
         "code.ll",
     ]))?;
-    let cases: [(&[&str], &[&str]); 10] = [
+    let cases: [(&[&str], &[&str]); 11] = [
         (&["cc", "-c", "-mavx2", "wide.c"], &["AVX registers"]),
         (&["cc", "-c", "--target=riscv64", "-mabi=lp64", "one.c"], &["`-mabi=lp64`"]),
         (&["cc", "-c", "up.c"], &["up.c:1:", "returnaddress"]),
         (&["cc", "one.c"], &["undefined reference to `main'"]),
         (&["cc", "-c", "asm.c"], &["asm.c:2:3", "inline assembly", "in `f`"]),
+        (&["cc", "-c", "stack.c"], &["reads a register"]),
         (&["cc", "-c", "wrong.c"], &["wrong.c:1:22"]),
         (&["cc", "-c", "-fsanitize=address", "one.c"], &["`-fsanitize=address`"]),
         (&["cc", "-c", "one.cpp"], &["only C"]),

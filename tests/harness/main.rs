@@ -19,6 +19,7 @@ mod readme;
 mod refusals;
 mod search;
 mod signatures;
+mod strict_c;
 mod support;
 mod targets;
 
@@ -27,6 +28,7 @@ fn main() -> std::process::ExitCode {
         programs::trials(),
         c_programs::trials(),
         cc::trials(),
+        strict_c::trials(),
         readme::trials(),
         refusals::trials(),
         csmith::trials(),

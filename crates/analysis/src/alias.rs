@@ -40,6 +40,13 @@ impl Escapes {
     pub fn new(func: &Function, module: &Module, order: &DepthFirst<Block>) -> Self {
         let value_count = func.value_count();
         let mut escaped = BitSet::empty(value_count);
+        // After a `longjmp`, only slots may have lost what was last written to them.
+        if func.calls().any(|(_, call)| call.attrs.contains(Attrs::RETURNSTWICE)) {
+            let params = func.params(func.entry()).iter().copied();
+            for pointer in params.chain(func.calls().map(|(inst, _)| inst)) {
+                escaped.insert(pointer.index());
+            }
+        }
         for &block in order.reverse_postorder().iter().rev() {
             for inst in func.insts_backward(block) {
                 let harmless = match func.opcode(inst) {

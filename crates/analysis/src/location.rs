@@ -51,6 +51,13 @@ pub fn split_constant_offset(func: &Function, address: Value) -> (Value, i64) {
 }
 
 impl Location {
+    /// The same bytes, of any type. A write can give memory a new type, so tags only show that a
+    /// read does not see an earlier write. They let no write pass another, or rise above a read.
+    #[must_use]
+    pub fn untagged(self) -> Self {
+        Self { tag: None, ..self }
+    }
+
     /// The size of a range whose end is not known.
     pub const UNBOUNDED: u64 = u64::MAX;
 

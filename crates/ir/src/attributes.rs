@@ -59,7 +59,7 @@ bitflags! {
         const ERRNOMEMONLY = 1 << 12;
         /// It can come back a second time, as `setjmp` does.
         const RETURNSTWICE = 1 << 13;
-        /// It is not the C library's function of that name.
+        /// It is not the C library's function of that name, and its loops do not become calls of those.
         const NOBUILTIN = 1 << 14;
         /// A profile found that this call is among those that take most of the time.
         const HOT = 1 << 15;

@@ -151,7 +151,7 @@ pub struct Relocation {
     pub addend: i64,
 }
 
-/// A node in a forest of types. Accesses can overlap only if one tag is an ancestor of the other.
+/// A node in a forest of types. A read sees a write only if one tag is an ancestor of the other.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AliasTagData {
     /// Unique in the module.

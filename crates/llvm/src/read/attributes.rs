@@ -23,6 +23,13 @@ pub(super) fn function_attributes(cursor: &mut Cursor<'_>, groups: &Groups) -> P
             continue;
         }
         if matches!(cursor.peek(), b'"' | b'=' | b'(') {
+            // `-fno-builtin` and `-ffreestanding` mark definitions so.
+            if [&b"\"no-builtins\""[..], b"\"no-builtin-mem"]
+                .iter()
+                .any(|name| cursor.rest().starts_with(name))
+            {
+                attrs |= Attrs::NOBUILTIN;
+            }
             cursor.skip_group()?;
             continue;
         }

@@ -1,5 +1,7 @@
 //! Variables, aliases and the heads of functions.
 
+use std::collections::hash_map::Entry;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use sinopia_ir::{
@@ -139,27 +141,34 @@ impl<'t> Symbols<'t> {
             symbols.special_variable(name, &mut cursor, types, module)?;
         }
         for name in library_functions(outline, special.iter().map(|&(name, _)| name)) {
-            let declare = || {
-                module.declare_function(
-                    &*name,
-                    Linkage::External,
-                    Signature::default(),
-                    Attrs::empty(),
-                )
-            };
-            let symbol = symbols
-                .by_name
-                .get(&*name)
-                .map(|global| global.symbol)
-                .or_else(|| symbols.library.get(&name).copied())
-                .unwrap_or_else(declare);
-            symbols.library.insert(name, symbol);
+            symbols.declare_library_function(name, module);
         }
         if special.iter().any(|(name, _)| name.starts_with("llvm.is.constant")) {
             symbols.library.insert(CONSTANT_QUERY.into(), define_constant_query(module));
         }
         resolve_alias_chains(module);
         Ok(symbols)
+    }
+
+    /// A private symbol of the same name is some other function, and gives way.
+    fn declare_library_function(&mut self, name: String, module: &mut Module) {
+        let Entry::Vacant(entry) = self.library.entry(name) else { return };
+        let name = &**entry.key();
+        let symbol = match self.by_name.get(name).map(|global| global.symbol) {
+            Some(own) if module.symbols[own].linkage != Linkage::Internal => own,
+            private => {
+                if let Some(private) = private {
+                    module.symbols[private].name += ".private";
+                }
+                module.declare_function(
+                    name,
+                    Linkage::External,
+                    Signature::default(),
+                    Attrs::empty(),
+                )
+            }
+        };
+        entry.insert(symbol);
     }
 
     /// Reads `@name`.

@@ -70,7 +70,7 @@ pub(crate) fn can_wait(func: &Function, aliasing: &Aliasing<'_>, stores: &[Store
         (last.rank - store.rank) as usize <= REACH
             && passed.all(|inst| {
                 !aliasing.may_read(func, inst, &location)
-                    && !aliasing.may_write(func, inst, &location)
+                    && !aliasing.may_write(func, inst, &location.untagged())
             })
     })
 }

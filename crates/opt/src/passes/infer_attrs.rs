@@ -94,7 +94,10 @@ fn infer(func: &Function, context: &Context<'_>) -> Attrs {
     }
     let pointers =
         || func.params(func.entry()).iter().filter(|&&param| func.ty(param) == Type::PTR);
-    if pointers().any(|&pointer| analyses.aliasing(func, context.module).escapes(pointer)) {
+    let is_variadic = context.module.signature(func.signature).fixed_params.is_some();
+    if is_variadic
+        || pointers().any(|&pointer| analyses.aliasing(func, context.module).escapes(pointer))
+    {
         attrs -= Attrs::NOCAPTURE;
     }
     if attrs.contains(Attrs::WILLRETURN)

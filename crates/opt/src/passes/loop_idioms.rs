@@ -129,7 +129,8 @@ impl Finder<'_> {
             Location::accessed_by(func, access).across(func, self.tree, self.view.header())
         };
         [a, b].iter().all(|&access| func.opcode(access) == Opcode::Load)
-            || self.aliasing.overlap(func, &on_any_trip(a), &on_any_trip(b)) == Overlap::Never
+            || self.aliasing.overlap(func, &on_any_trip(a).untagged(), &on_any_trip(b))
+                == Overlap::Never
     }
 }
 

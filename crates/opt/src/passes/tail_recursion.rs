@@ -21,6 +21,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
         .iter()
         .any(|param| param.noalias || matches!(param.passing, Passing::ByValue { .. }));
     if calls.is_empty()
+        || !context.module.is_strong(func.symbol)
         || copies_arguments
         || signature.fixed_params.is_some()
         || uses_slots(func)

@@ -17,7 +17,7 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
             !func.effects(later).contains(Effects::MAY_NOT_CONTINUE)
                 && matches!(func.opcode(later), opcode if opcode.is_pure() || opcode.has_access())
                 && !aliasing.may_read(func, later, &location)
-                && !aliasing.may_write(func, later, &location)
+                && !aliasing.may_write(func, later, &location.untagged())
         };
         let below = std::iter::successors(func.next(store), |&inst| func.next(inst));
         let passed = below.take(MAX_DISTANCE).take_while(is_blind).last();

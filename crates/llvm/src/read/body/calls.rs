@@ -1,13 +1,12 @@
-//! Calls, and the inline assembly that is only a barrier.
+//! Calls.
 
-use sinopia_ir::{Attrs, Call, Opcode, Passing, Signature, Type, Value};
+use sinopia_ir::{Attrs, Call, Passing, Signature, Type, Value};
 use smallvec::SmallVec;
 
 use super::intrinsics::Argument;
 use super::{Body, Values};
 use crate::read::attributes::{function_attributes, value_attributes};
-use crate::read::cursor::{Parsed, unescape_text};
-use crate::read::types::Ty;
+use crate::read::cursor::Parsed;
 
 /// What a call may assume because its callee is declared so.
 const FROM_CALLEE: Attrs = Attrs::NORETURN.union(Attrs::COLD).union(Attrs::RETURNSTWICE);
@@ -90,57 +89,5 @@ impl Body<'_, '_> {
             arguments.push(Argument { ty, align, values: self.operand(ty)? });
         }
         self.call_attributes().map(|_| arguments)
-    }
-
-    /// Assembly that does nothing is a barrier, and each output is the input that it is tied to.
-    fn assembly(&mut self, result: Ty) -> Parsed<Values> {
-        while self.cursor.peek() != b'"' {
-            self.cursor.skip_group()?;
-        }
-        let (start, template) = (self.cursor, unescape_text(self.cursor.name()?));
-        let does_nothing = |line: &str| {
-            line.split_whitespace().next().is_none_or(|word| {
-                matches!(word, "nop" | ".align" | ".p2align" | ".balign") || word.starts_with('#')
-            })
-        };
-        if !template.split(['\n', ';']).all(does_nothing) {
-            return start.refuse("inline assembly, unless it is empty, a `nop` or an alignment");
-        }
-        self.cursor.expect(b',')?;
-        let constraints = unescape_text(self.cursor.name()?);
-        let arguments = self.arguments()?;
-        self.builder.effect(Opcode::Barrier, &[]);
-
-        let is_output =
-            |constraint: &&str| constraint.starts_with('=') && !constraint.contains('*');
-        let operands = || constraints.split(',').filter(|constraint| !constraint.starts_with('~'));
-        let fields = match result {
-            Ty::Aggregate(_) => self
-                .reader
-                .types
-                .fields(result, &start)?
-                .into_iter()
-                .map(|(_, field)| field)
-                .collect(),
-            _ => vec![result],
-        };
-        let mut results = Values::new();
-        for ((number, _), field) in
-            operands().enumerate().filter(|(_, constraint)| is_output(constraint)).zip(fields)
-        {
-            let is_tied = |constraint: &str| {
-                constraint
-                    .split('|')
-                    .next()
-                    .is_some_and(|first| first.trim_start_matches('%').parse() == Ok(number))
-            };
-            let tied = operands()
-                .filter(|constraint| !is_output(constraint))
-                .zip(&arguments)
-                .find(|(constraint, _)| is_tied(constraint));
-            let types = self.part_types(field)?;
-            results.extend(self.repack(tied.map_or(&[], |(_, argument)| &argument.values), &types));
-        }
-        Ok(results)
     }
 }

@@ -62,6 +62,11 @@ fn library_name(outline: &Outline<'_>, intrinsic: &str, ty: Type) -> Option<Stri
     }
 }
 
+/// Whether the module has its own version of that function, which may well use a wider one.
+fn defines(outline: &Outline<'_>, intrinsic: &str, ty: Type) -> bool {
+    library_name(outline, intrinsic, ty).is_some_and(|name| outline.lengths.contains_key(&*name))
+}
+
 /// The functions that a module which declares these `intrinsics` may come to call.
 pub(in crate::read) fn library_functions<'a>(
     outline: &Outline<'_>,
@@ -100,7 +105,12 @@ impl Body<'_, '_> {
             ("sqrt", &[x]) if from.bits() <= 64 => builder.unary(Opcode::Sqrt, x),
             // Rounding to a whole number is exact, so it may be done before a value is widened.
             ("floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "round", &[x])
-                if builder.func.opcode(x) == Opcode::Fpext =>
+                if builder.func.opcode(x) == Opcode::Fpext
+                    && !defines(
+                        self.reader.symbols.outline,
+                        name,
+                        builder.func.ty(builder.func.arg(x, 0)),
+                    ) =>
             {
                 let narrow = builder.func.arg(x, 0);
                 let whole = self.library_call(name, self.builder.func.ty(narrow), &[narrow])?;

@@ -229,7 +229,13 @@ impl<'t> Body<'_, 't> {
     }
 
     #[inline(always)]
-    fn store_part(&mut self, base: Value, part: (u64, Value), access: Access, flags: Flags) {
+    pub(super) fn store_part(
+        &mut self,
+        base: Value,
+        part: (u64, Value),
+        access: Access,
+        flags: Flags,
+    ) {
         let (offset, value) = part;
         let address = self.builder.offset(base, offset as i64);
         let store = self.builder.store(address, value, access.at_offset(offset));

@@ -1,6 +1,7 @@
 //! Reads the body of a function, a line at a time.
 
 mod arithmetic;
+mod assembly;
 mod calls;
 mod control;
 mod float_intrinsics;

@@ -154,7 +154,9 @@ impl Numbering<'_> {
         if self.func.opcode(stored) != Opcode::Load {
             return false;
         }
-        let read = Read::new(self.func, store, self.func.ty(stored));
+        let mut read = Read::new(self.func, store, self.func.ty(stored));
+        // A write of another type may have come between.
+        read.access.tag = None;
         let is_same_place = split_constant_offset(self.func, self.func.arg(stored, 0))
             == (read.anchor, read.distance);
         is_same_place

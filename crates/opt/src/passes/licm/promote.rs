@@ -5,11 +5,14 @@
 
 use rustc_hash::FxHashSet;
 use sinopia_analysis::{Analyses, Location, LoopView};
-use sinopia_ir::{Access, Align, Builder, Edge, Function, Module, Opcode, SlotData, Type, Value};
+use sinopia_flow::Dominators;
+use sinopia_ir::{
+    Access, Align, Block, Builder, Edge, Function, Module, Opcode, SlotData, Type, Value,
+};
 
 use super::Hoists;
 use crate::Outcome;
-use crate::edit::preheader;
+use crate::edit::{REACH, preheader};
 
 /// The most blocks, accesses and exits of a loop that is tried.
 const MAX_BLOCKS: usize = 64;
@@ -32,6 +35,12 @@ fn accessed_type(func: &Function, inst: Value) -> Option<Type> {
         Opcode::Store => Some(func.ty(func.arg(inst, 1))),
         _ => None,
     }
+}
+
+/// Whether `a` has run whenever `b` does. If `b` precedes each exit, `a` is then never the later.
+fn is_before(func: &Function, tree: &Dominators<Block>, a: Value, b: Value) -> bool {
+    let mut above = std::iter::successors(func.prev(b), |&inst| func.prev(inst)).take(REACH);
+    tree.strictly_dominates(func.block_of(a), func.block_of(b)) || above.any(|inst| inst == a)
 }
 
 /// The places that can be promoted, each in the outermost loop that allows it.
@@ -77,6 +86,8 @@ pub(super) fn plan<'a>(
             let touches = |&other: &Value| {
                 aliasing.may_read(func, other, &location)
                     || aliasing.may_write(func, other, &location)
+                    || !is_before(func, tree, other, store)
+                        && aliasing.may_write(func, other, &location.untagged())
             };
             let is_alike = |&other: &Value| {
                 accessed_type(func, other) == accessed_type(func, store)

@@ -184,9 +184,12 @@ impl<'a> Plan<'a> {
                 if a == b && earlier.size == later.size {
                     (!(1..earlier.stride * i64::from(self.lanes)).contains(&to.checked_sub(from)?))
                         .then_some(())?;
-                } else if aliasing.overlap(func, &on_any_trip(earlier), &on_any_trip(later))
-                    != Overlap::Never
-                {
+                    continue;
+                }
+                // The earlier access of the next trip will pass the later one of this trip.
+                let rising = on_any_trip(earlier);
+                let rising = if is_store(earlier) { rising.untagged() } else { rising };
+                if aliasing.overlap(func, &rising, &on_any_trip(later)) != Overlap::Never {
                     self.hazards.push(Hazard { earlier, later });
                 }
             }
