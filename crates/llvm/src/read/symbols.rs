@@ -25,6 +25,9 @@ pub(super) struct Global {
     pub inline_copy: Option<Symbol>,
 }
 
+/// Clang does not say so of these under `-fno-builtin`, though they do it all the same.
+const RETURN_TWICE: [&str; 4] = ["setjmp", "sigsetjmp", "vfork", "getcontext"];
+
 /// A function to read the body of.
 pub(super) struct Definition<'t> {
     pub symbol: Symbol,
@@ -207,6 +210,9 @@ impl<'t> Symbols<'t> {
                 .any(|group| group.contains(Attrs::NOBUILTIN))
         {
             attrs |= Attrs::NOBUILTIN;
+        }
+        if !is_defined && RETURN_TWICE.contains(&name.trim_start_matches('_')) {
+            attrs |= Attrs::RETURNSTWICE;
         }
         let kind = SymbolKind::Function { signature: module.intern_signature(signature), attrs };
         self.attrs[symbol] = attrs;

@@ -3,7 +3,7 @@
 //! Callers go first, so a constant that is only handed on reaches the end of the chain.
 
 use sinopia_flow::Groups;
-use sinopia_ir::{Attrs, Function, Linkage, Module, Symbol, SymbolKind, Value};
+use sinopia_ir::{Attrs, Function, Linkage, Module, Symbol, SymbolKind, Type, Value};
 
 use crate::call_graph::CallGraph;
 use crate::{Usage, Usages};
@@ -106,12 +106,14 @@ fn trim(module: &mut Module, symbol: Symbol, usage: &Usage, sites: &[Site]) -> b
     }
     let (mut signature, mut places) = (signature.clone(), kept.iter());
     signature.params.retain(|_| places.next() == Some(&true));
-    let trimmed = module.intern_signature(signature);
-    // What was reached through an argument is now reached by name.
-    let names_memory =
-        constants.iter().any(|(_, constant)| matches!(constant, Constant::Address(_)));
+
+    // What was reached through an argument is now reached by its name or its number.
+    let names_memory = constants.iter().any(|&(param, constant)| {
+        func.ty(param) == Type::PTR && !matches!(constant, Constant::Bits(0))
+    });
     let broken =
         if names_memory { Attrs::ARGMEMONLY | Attrs::ERRNOMEMONLY } else { Attrs::empty() };
+    let trimmed = module.intern_signature(signature);
     if let SymbolKind::Function { signature, attrs } = &mut module.symbols[symbol].kind {
         (*signature, *attrs) = (trimmed, *attrs - broken);
     }

@@ -13,25 +13,31 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     let tree = context.analyses.dominators(func);
     let mut available = AvailableExpressions::new(func, tree);
     let mut leaving = Table::new(func.block_count(), 0);
-    let mut generations = 0..;
-    let mut new_generation = || generations.next().unwrap_or_default();
+    // The write that began each generation, if one did.
+    let mut writes = Vec::with_capacity(func.inst_count() / 2);
+    let new_generation = |writes: &mut Vec<_>, write: Option<Value>| {
+        writes.push(write);
+        writes.len() as u32 - 1
+    };
     let (mut reused, mut stores, mut swapped) = (0, 0, 0);
     for &block in tree.preorder() {
         let mut generation = func
             .single_pred(block)
-            .map_or_else(&mut new_generation, |edge| leaving[func.source(edge)]);
+            .map_or_else(|| new_generation(&mut writes, None), |edge| leaving[func.source(edge)]);
         let mut cursor = func.cursor(block);
         while let Some(inst) = cursor.next(func) {
             func.resolve_args(inst);
             let key = key_of(func, inst, generation);
             if func.effects(inst).contains(Effects::WRITES) {
                 let stored = key.map(|_| func.arg(inst, 1));
-                if key.is_some_and(|key| available.find(&key, block) == stored) {
+                if key.is_some_and(|key| available.find(&key, block) == stored)
+                    && !may_retype(func, inst, [stored, writes[generation as usize]])
+                {
                     func.remove(inst);
                     stores += 1;
                     continue;
                 }
-                generation = new_generation();
+                generation = new_generation(&mut writes, Some(inst));
                 if let Some((key, stored)) = key_of(func, inst, generation).zip(stored) {
                     available.add(key, stored, block);
                 }
@@ -52,6 +58,13 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Outcome {
     Outcome::Instructions
         .when(context.count("expressions reused", reused) | context.count("stores removed", stores))
         | Outcome::Control.when(context.count("opposite conditions reused", swapped))
+}
+
+/// Whether `store` has another tag than one of the accesses that may have shown what is in its place.
+fn may_retype(func: &Function, store: Value, witnesses: [Option<Value>; 2]) -> bool {
+    let mut accesses =
+        witnesses.into_iter().flatten().filter(|&inst| func.opcode(inst).has_access());
+    accesses.any(|inst| func.access(inst).tag != func.access(store).tag)
 }
 
 /// If `inst` branches on a comparison of integers, the opposite one from an earlier block.

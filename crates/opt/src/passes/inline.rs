@@ -147,7 +147,7 @@ fn inline(func: &mut Function, context: &mut Context<'_>, chosen: &[Site<'_>]) -
     // Last first, so that splitting a block never moves an instruction twice.
     for &Site { call, callee, summary, .. } in chosen.iter().rev() {
         splice(func, context.module, call, &callee.body, &summary.blocks, &mut copies);
-        context.attrs |= callee.attrs & Attrs::HOT;
+        context.attrs |= callee.attrs & (Attrs::HOT | Attrs::NOBUILTIN);
         context.inline_depth = context.inline_depth.max(callee.inline_depth + 1);
         if summary.has_cycle && !callee.attrs.contains(Attrs::MUSTPROGRESS) {
             context.attrs.remove(Attrs::MUSTPROGRESS);

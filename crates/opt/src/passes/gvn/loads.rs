@@ -151,7 +151,9 @@ impl Numbering<'_> {
     /// Whether `store` writes what is already there.
     pub(super) fn changes_nothing(&mut self, store: Value, state: MemoryState) -> bool {
         let (stored, block) = (self.func.arg(store, 1), self.func.block_of(store));
-        if self.func.opcode(stored) != Opcode::Load {
+        if self.func.opcode(stored) != Opcode::Load
+            || self.func.access(stored).tag != self.func.access(store).tag
+        {
             return false;
         }
         let mut read = Read::new(self.func, store, self.func.ty(stored));
